@@ -1,0 +1,1 @@
+"""Talks to the outside: GitHub, HTTP, the database and the terminal."""

@@ -1,0 +1,58 @@
+"""`mergeward COMMAND`. Only the chosen command's module is imported."""
+
+import argparse
+import importlib
+import sys
+import traceback
+from collections.abc import Sequence
+
+from mergeward_core.errors import MergewardError
+
+# Each is a module of this package with `configure(parser)` and `run(args) -> int`.
+COMMANDS = {
+    "serve": "receive webhooks, run jobs and serve the pages",
+    "worker": "run jobs from a PostgreSQL queue",
+    "demo": "watch a pull request go from red to green, with no account",
+    "doctor": "check the installation and say how to mend it",
+    "validate": "check configuration files without a server",
+    "coverage": "gate a change on coverage reports that you have",
+    "lint": "gate a change on the lint findings that it caused",
+    "local": "get the server's verdict before you push",
+    "ci": "run the whole gate inside a GitHub Actions job",
+    "upload": "send reports from GitHub Actions to the server",
+    "deliveries": "list, show and replay webhook deliveries",
+    "rehearse": "see what each repository would run, posting nothing",
+    "backup": "save or restore the data folder",
+    "transfer": "move a SQLite installation to PostgreSQL",
+    "version": "print the version",
+}
+
+
+def build_parser(chosen: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="mergeward",
+        description="Green means measured and passed.",
+        epilog="Gates exit 0 (pass), 1 (a gate failed) or 2 (could not evaluate, or wrong usage).",
+    )
+    commands = parser.add_subparsers(metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        if name == chosen:
+            module = importlib.import_module(f"{__package__}.{name}")
+            module.configure(command)
+            command.set_defaults(handler=module.run)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    try:
+        args = build_parser(words[0] if words else None).parse_args(words)
+        return int(args.handler(args))
+    except MergewardError as error:
+        print(f"mergeward: {error}", file=sys.stderr)
+    except KeyboardInterrupt:
+        return 130
+    except Exception:  # Python's own exit code for a crash is 1, which would read as "a gate failed"
+        traceback.print_exc()
+    return 2

@@ -1,0 +1,74 @@
+"""Where a repository's commands run. The gates know only these protocols."""
+
+import shlex
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from typing import BinaryIO, Protocol
+
+from mergeward_checks.process import Completed
+
+
+@dataclass(frozen=True)
+class Command:
+    argv: Sequence[str]  # the program is looked up on the PATH that the command sees
+    cwd: str = ""  # relative to the checkout
+    env: Mapping[str, str] = field(default_factory=dict)  # added to the workdir's own
+    path: Sequence[str] = ()  # folders to put first on PATH
+    timeout: float = 1800
+    secrets: Sequence[str] = ()  # masked in the output
+    stdout: str | None = None  # a file in the scratch folder that takes stdout, leaving stderr as the output
+
+    def __str__(self) -> str:
+        return self.argv[2] if list(self.argv[:2]) == ["/bin/sh", "-c"] else shlex.join(self.argv)
+
+
+class Folder(Protocol):
+    """A folder that commands may have tampered with. No method follows a link."""
+
+    @property
+    def path(self) -> str:
+        """Its absolute path, as commands see it."""
+
+    def glob(self, pattern: str) -> list[str]:
+        """The regular files that match, relative and sorted. `**` crosses folders."""
+
+    def open(self, name: str) -> BinaryIO:
+        """Raises FileNotFoundError, or CannotEvaluate for a link, a special file or one over the limit."""
+
+    def write(self, name: str, content: bytes, *, executable: bool = False) -> None:
+        """Makes the folders on the way, and replaces whatever is there."""
+
+    def remove(self, name: str) -> None:
+        """Does nothing where there is no such file."""
+
+
+class Workdir(Protocol):
+    """A checkout of one commit."""
+
+    @property
+    def checkout(self) -> Folder: ...
+
+    @property
+    def scratch(self) -> Folder:
+        """Empty at first and outside the checkout: for environments, reports and scripts."""
+
+    @property
+    def cache(self) -> str:
+        """A folder for downloads, as commands see it. It may be warm from earlier jobs."""
+
+    def has(self, program: str) -> bool:
+        """Whether commands find the program on their PATH. They always find `uv` and `git`."""
+
+    def run(self, command: Command) -> Completed:
+        """Raises Cancelled if the job is. A program that cannot start gives code 126 or 127."""
+
+
+class Workspace(Protocol):
+    """One job's means of checking out a repository."""
+
+    def open(self, sha: str) -> AbstractContextManager[Workdir]:
+        """A clean workdir at that commit, removed on leaving."""
+
+    def log(self, line: str) -> None:
+        """Adds a line of progress to the job's log, where commands and their output go too."""

@@ -1,0 +1,1 @@
+"""Decides. Values and streams in, values out: no process, file, network or clock."""

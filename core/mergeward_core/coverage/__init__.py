@@ -1,0 +1,1 @@
+"""Coverage reports in, a verdict on the changed lines out."""

@@ -1,0 +1,18 @@
+"""What running one tree's tests gave. It does not depend on any diff, so it can be reused."""
+
+from dataclasses import dataclass
+
+from mergeward_core.coverage.hits import Coverage
+from mergeward_core.errors import Problem
+from mergeward_core.plan import Plan, Timing
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """It holds coverage, or a problem, or neither where there was no suite to run."""
+
+    coverage: Coverage | None = None
+    problem: Problem | None = None
+    plan: Plan | None = None  # None where the reports were handed to us
+    timings: tuple[Timing, ...] = ()
+    notes: tuple[str, ...] = ()

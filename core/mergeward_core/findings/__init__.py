@@ -1,0 +1,1 @@
+"""Lint findings, and which of them a change caused."""

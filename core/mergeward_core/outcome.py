@@ -1,0 +1,39 @@
+"""How a gate ended, and the notes that it leaves on lines."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Literal
+
+
+class Outcome(StrEnum):
+    """In order, from the one that says least to the worst."""
+
+    NOTHING = "nothing"  # there was nothing to run: grey, never green
+    WARNING = "warning"  # a check of severity `warning` failed
+    PASSED = "pass"
+    FAILED = "fail"
+    ERROR = "error"  # could not evaluate
+
+    @property
+    def blocks(self) -> bool:
+        return self in (Outcome.FAILED, Outcome.ERROR)
+
+    @property
+    def exit_code(self) -> int:
+        return {Outcome.FAILED: 1, Outcome.ERROR: 2}.get(self, 0)
+
+
+def worst(outcomes: Iterable[Outcome]) -> Outcome:
+    """The overall outcome. It is green only if something passed and nothing blocks."""
+    return max(outcomes, key=list(Outcome).index, default=Outcome.NOTHING)
+
+
+@dataclass(frozen=True)
+class Annotation:
+    path: str
+    start_line: int
+    end_line: int
+    level: Literal["notice", "warning", "failure"]
+    message: str
+    title: str = ""

@@ -1,0 +1,40 @@
+"""The policy that one repository is held to, with the built-in defaults."""
+
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Literal
+
+FailOn = Literal["none", "note", "warning", "error", "any"]
+
+
+@dataclass(frozen=True)
+class CoveragePolicy:
+    enabled: bool = True
+    threshold: Decimal = Decimal(80)
+    min_lines: int = 0
+    exclude: tuple[str, ...] = ()
+    ecosystems: tuple[str, ...] = ()
+    setup: str | None = None
+    command: str | None = None
+    reports: tuple[str, ...] = ()
+    timeout: int = 1800
+    uploads: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class CustomLinter:
+    name: str
+    command: str
+
+
+@dataclass(frozen=True)
+class QualityPolicy:
+    enabled: bool = True
+    fail_on: FailOn = "none"
+    linters: tuple[CustomLinter, ...] = ()
+
+
+@dataclass(frozen=True)
+class Policy:
+    coverage: CoveragePolicy = CoveragePolicy()
+    quality: QualityPolicy = QualityPolicy()
