@@ -1,0 +1,110 @@
+"""What the App does as itself, and the way to its installations."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from typing import Any
+
+from pydantic import AliasPath, Field
+
+from .caller import Caller
+from .connection import Call, Connection, Observer
+from .errors import GitHubError
+from .models import App, DeliveryRow, Hook, Installation, Model, Repo
+from .repository import RepositoryApi, repository_path
+from .tokens import Signer, Tokens
+
+# What a check script may read besides the code, where the installation may.
+SCRIPT_READS = ("checks", "issues", "metadata", "pull_requests")
+
+
+class _Delivery(Model):
+    payload: dict[str, Any] | None = Field(None, validation_alias=AliasPath("request", "payload"))
+
+
+class GitHubApp:
+    """One per process. Every method raises a `GitHubError` on failure, and none retries or sleeps."""
+
+    def __init__(
+        self,
+        api_url: str,
+        app_id: int | str,
+        private_key_pem: str | bytes,
+        *,
+        observe: Observer | None = None,
+    ) -> None:
+        signer = Signer(app_id, private_key_pem)
+        self._connection = Connection(api_url, observe)
+        self._caller = Caller(self._connection, signer)
+        self._tokens = Tokens(self._connection, signer)
+        self._app: App | None = None
+
+    async def aclose(self) -> None:
+        await self._connection.aclose()
+
+    async def app(self, *, fresh: bool = False) -> App:
+        if fresh or self._app is None:
+            self._app = await self._caller.one(App, Call("apps/get-authenticated", "GET", "/app"))
+        return self._app
+
+    async def hook(self) -> Hook:
+        return await self._caller.one(
+            Hook, Call("apps/get-webhook-config-for-app", "GET", "/app/hook/config")
+        )
+
+    async def installations(self) -> list[Installation]:
+        call = Call("apps/list-installations", "GET", "/app/installations")
+        return await self._caller.all(Installation, call)
+
+    async def installation(self, id: int) -> Installation:
+        call = Call("apps/get-installation", "GET", f"/app/installations/{id}")
+        return await self._caller.one(Installation, call)
+
+    async def installation_of(self, full_name: str) -> Installation:
+        call = Call("apps/get-repo-installation", "GET", f"{repository_path(full_name)}/installation")
+        return await self._caller.one(Installation, call)
+
+    def deliveries(self) -> AsyncIterator[DeliveryRow]:
+        """The delivery log, newest first. A page is fetched only when its rows are wanted."""
+        call = Call("apps/list-webhook-deliveries", "GET", "/app/hook/deliveries")
+        return self._caller.each(DeliveryRow, call)
+
+    async def delivery_payload(self, id: int) -> dict[str, Any]:
+        """Empty where GitHub kept none."""
+        call = Call("apps/get-webhook-delivery", "GET", f"/app/hook/deliveries/{id}")
+        return (await self._caller.one(_Delivery, call)).payload or {}
+
+    async def read_token(
+        self, installation_id: int, repository_id: int, *, refused: str | None = None
+    ) -> str:
+        """For git: it reads one repository's contents. Pass one that git was `refused` to get another."""
+        return (await self._tokens.shared(installation_id, repository_id, refused)).token
+
+    @asynccontextmanager
+    async def script_token(self, installation_id: int, repository_id: int) -> AsyncIterator[str]:
+        """A new token that reads one repository, revoked on leaving."""
+        granted = (await self._tokens.shared(installation_id)).permissions
+        reads = ["contents", *(name for name in SCRIPT_READS if name in granted)]
+        token = (await self._tokens.mint(installation_id, repository_id, reads)).token
+        try:
+            yield token
+        finally:
+            # The script's result is worth more than the hour that the token has left at most.
+            with suppress(GitHubError):
+                await self._tokens.revoke(installation_id, token)
+
+    def forget_tokens(self, installation_id: int) -> None:
+        """For when an installation changes: a token keeps the permissions that it was minted with."""
+        self._tokens.forget(installation_id)
+
+    async def repositories(self, installation_id: int) -> list[Repo]:
+        call = Call("apps/list-repos-accessible-to-installation", "GET", "/installation/repositories")
+        return await self._as_installation(installation_id).all(Repo, call, "repositories")
+
+    def repository(self, installation_id: int, full_name: str) -> RepositoryApi:
+        return RepositoryApi(self._as_installation(installation_id), full_name, self.app)
+
+    def _as_installation(self, installation_id: int) -> Caller:
+        async def token(refused: str | None = None) -> str:
+            return (await self._tokens.shared(installation_id, refused=refused)).token
+
+        return Caller(self._connection, token, installation_id)

@@ -1,0 +1,31 @@
+"""Registering the App from a manifest."""
+
+from contextlib import aclosing
+from urllib.parse import urlencode
+
+from pydantic import Field
+
+from .caller import Caller, FixedToken
+from .connection import Call, Connection, segment
+from .models import App
+
+
+class RegisteredApp(App):
+    """A new App with its secrets. GitHub tells them once, so store them before anything else."""
+
+    pem: str = Field(repr=False)
+    client_secret: str = Field(repr=False)
+    webhook_secret: str = Field("", repr=False)
+
+
+def registration_url(github_url: str, state: str, organisation: str | None = None) -> str:
+    """Where the browser posts the form field `manifest`. With no organisation, the user owns the App."""
+    owner = f"/organizations/{segment(organisation)}" if organisation else ""
+    return f"{github_url.rstrip('/')}{owner}/settings/apps/new?{urlencode({'state': state})}"
+
+
+async def convert_manifest(api_url: str, code: str) -> RegisteredApp:
+    """Raises `NotFound` for a code that is wrong, used or over an hour old."""
+    call = Call("apps/create-from-manifest", "POST", f"/app-manifests/{segment(code)}/conversions")
+    async with aclosing(Connection(api_url)) as connection:
+        return await Caller(connection, FixedToken("")).one(RegisteredApp, call)
