@@ -1,0 +1,58 @@
+"""Keeps secrets out of text that arrives in pieces."""
+
+import re
+from collections.abc import Iterable
+
+MASK = "***"
+_TOKEN_PREFIXES = ("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_")
+_LONGEST_TOKEN = 2000
+_TOKEN_START = "(?:gh[pousr]_|github_pat_)"
+# An installation token may hold a JWT, hence the dots and dashes.
+_TOKEN = rf"{_TOKEN_START}[A-Za-z0-9_.-]{{20,{_LONGEST_TOKEN}}}"
+_UNFINISHED_TOKEN = re.compile(rf"{_TOKEN_START}[A-Za-z0-9_.-]{{0,{_LONGEST_TOKEN}}}\Z")
+
+
+class Masker:
+    """Masks the given secrets, and anything shaped like a GitHub token, wherever the pieces are cut."""
+
+    def __init__(self, secrets: Iterable[str] = ()) -> None:
+        longest_first = sorted(set(filter(None, secrets)), key=len, reverse=True)
+        self._pattern = re.compile("|".join([*map(re.escape, longest_first), _TOKEN]))
+        self._beginnings = [*longest_first, *_TOKEN_PREFIXES]
+        self._held = ""
+
+    def feed(self, piece: str) -> str:
+        """What is now safe to show. An ending that may grow into a secret is held back."""
+        text = self._held + piece
+        shown, position = [], 0
+        undecided = self._undecided(text, position)
+        for match in self._pattern.finditer(text):
+            if match.start() >= undecided:
+                break
+            shown += [text[position : match.start()], MASK]
+            position = match.end()
+            if position > undecided:
+                undecided = self._undecided(text, position)
+        self._held = text[undecided:]
+        return "".join([*shown, text[position:undecided]])
+
+    def finish(self) -> str:
+        held, self._held = self._held, ""
+        return self._pattern.sub(MASK, held)
+
+    def _undecided(self, text: str, start: int) -> int:
+        """Where the ending that could still become a secret begins."""
+        token = _UNFINISHED_TOKEN.search(text, max(start, len(text) - 2 * _LONGEST_TOKEN))
+        earliest = token.start() if token else len(text)
+        for secret in self._beginnings:
+            at = text.find(secret[0], max(start, len(text) - len(secret)), earliest)
+            while at >= 0 and not secret.startswith(text[at:]):
+                at = text.find(secret[0], at + 1, earliest)
+            if at >= 0:
+                earliest = at
+        return earliest
+
+
+def mask(text: str, secrets: Iterable[str] = ()) -> str:
+    masker = Masker(secrets)
+    return masker.feed(text) + masker.finish()
