@@ -5,6 +5,7 @@ from decimal import Decimal
 from typing import Literal
 
 FailOn = Literal["none", "note", "warning", "error", "any"]
+ECOSYSTEMS = ("python", "javascript", "go", "rust", "maven", "gradle", "dotnet")
 
 
 @dataclass(frozen=True)
@@ -38,3 +39,4 @@ class QualityPolicy:
 class Policy:
     coverage: CoveragePolicy = CoveragePolicy()
     quality: QualityPolicy = QualityPolicy()
+    notes: tuple[str, ...] = ()  # plain text for the verdict: locked keys that the repository tried to set

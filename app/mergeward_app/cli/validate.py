@@ -1,0 +1,137 @@
+"""`mergeward validate`: read configuration files as the server would, and say what they mean."""
+
+import argparse
+import json
+import os
+import sys
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict
+from pathlib import Path
+
+from mergeward_app.configuration import Source, Sources, names_in, parse_checks, read_checks
+from mergeward_core.errors import ConfigError
+from mergeward_core.policy.definition import CheckDefinition
+from mergeward_core.policy.layer import SECTIONS
+from mergeward_core.policy.load import POLICY_FILES, only_file, parse_policy
+from mergeward_core.policy.model import Policy
+from mergeward_core.policy.operator import CONFIG_FILES, OperatorConfig, parse_config
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "paths",
+        nargs="*",
+        type=Path,
+        metavar="PATH",
+        help="a .mergeward.yml, a config.yaml, a check's file, or a folder that holds them "
+        "(default: this folder and the data folder)",
+    )
+    parser.add_argument(
+        "--data-dir",
+        type=Path,
+        default=os.environ.get("MERGEWARD_DATA_DIR") or None,
+        metavar="DIR",
+        help="the folder of config.yaml and checks/ (default: $MERGEWARD_DATA_DIR)",
+    )
+    parser.add_argument(
+        "--repository",
+        default="",
+        metavar="OWNER/NAME",
+        help="lay the policy over what config.yaml sets and locks for this repository",
+    )
+    parser.add_argument(
+        "--kind", choices=("policy", "config", "check"), help="what the files are (default: by their names)"
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    paths: list[Path] = args.paths or _default_paths(args.data_dir)
+    valid = True
+    for path in paths:
+        try:
+            for line in _folder(path, args) if path.is_dir() else _file(path, args):
+                print(line)
+        except ConfigError as error:
+            print(error, file=sys.stderr)
+            valid = False
+    return 0 if valid else 2
+
+
+def _default_paths(data_dir: Path | None) -> list[Path]:
+    if data_dir is None:
+        return [Path()]
+    # Beside a named data folder, this one is a checkout, whose config.yaml would be some other program's.
+    policy = only_file(names_in(Path()), POLICY_FILES)
+    return [data_dir, Path(policy)] if policy else [data_dir]
+
+
+def _folder(folder: Path, args: argparse.Namespace) -> Iterator[str]:
+    if policy := only_file(names_in(folder), POLICY_FILES):
+        yield from _policy(Source.read(folder / policy), args)
+        if not (args.data_dir and folder.resolve() == args.data_dir.resolve()):
+            return
+    holds_checks = args.kind == "check" or folder.resolve().name.lower() == "checks"
+    sources = Sources(None, read_checks(folder)) if holds_checks else Sources.read(folder)
+    if not (sources.config or sources.checks or policy):
+        raise ConfigError(f"{folder.absolute()}: found no .mergeward.yml, config.yaml or check to validate")
+    config, checks = sources.parse()
+    if sources.config:
+        yield from _config(sources.config.path, config, args.repository)
+    yield from _checks(checks)
+
+
+def _file(path: Path, args: argparse.Namespace) -> Iterator[str]:
+    source = Source.read(path)
+    kind = args.kind or _kind_of(path)
+    if kind == "policy":
+        yield from _policy(source, args)
+    elif kind == "config":
+        yield from _config(source.path, parse_config(source.path, source.content), args.repository)
+    else:
+        yield from _checks(parse_checks((source,)))
+
+
+def _kind_of(path: Path) -> str:
+    if path.name.lower() in POLICY_FILES:
+        return "policy"
+    in_checks = path.absolute().parent.name.lower() == "checks"
+    return "config" if path.name.lower() in CONFIG_FILES and not in_checks else "check"
+
+
+def _policy(source: Source, args: argparse.Namespace) -> Iterator[str]:
+    config = Sources.read(args.data_dir).parse()[0] if args.data_dir else None
+    policy = parse_policy(source.path, source.content, config, args.repository)
+    yield f"{source.path}: valid"
+    yield from _settings(policy)
+    yield from (f"  {note}" for note in policy.notes)
+
+
+def _config(path: str, config: OperatorConfig, full_name: str) -> Iterator[str]:
+    yield f"{path}: valid"
+    yield f"  accounts: {', '.join(config.accounts) or 'the owner of the App'}"
+    yield f"  operators: {', '.join(config.operators) or 'none'}"
+    yield f"  refresh: {config.refresh_schedule} ({config.timezone})"
+    yield f"  for {full_name or 'every repository'}:"
+    yield f"    branches: {', '.join(config.observed_branches(full_name, 'the default branch'))}"
+    yield f"    locked: {', '.join(sorted(config.locked_for(full_name))) or 'nothing'}"
+    yield f"    variables: {', '.join(config.variables_for(full_name)) or 'none'}"
+    yield from (f"  {line}" for line in _settings(config.policy_for(full_name)))
+
+
+def _settings(policy: Policy) -> Iterator[str]:
+    """Those that differ from the built-in defaults."""
+    values, defaults = asdict(policy), asdict(Policy())
+    for section in SECTIONS:
+        for key, value in values[section].items():
+            if value != defaults[section][key]:
+                shown = f"{value.normalize():f}%" if key == "threshold" else json.dumps(value)
+                yield f"  {section}.{key}: {shown}"
+
+
+def _checks(checks: Mapping[str, CheckDefinition]) -> Iterator[str]:
+    for check in checks.values():
+        yield f"check {check.slug}: valid"
+        for kind, value in check.targets.model_dump(exclude_none=True).items():
+            yield f"  targets.{kind}: {json.dumps(value)}"
+        when = check.schedule or "after each refresh"
+        yield f"  runs: {when if check.enabled else 'disabled'}; {check.severity}; at most {check.timeout} s"

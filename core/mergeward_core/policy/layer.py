@@ -1,0 +1,114 @@
+"""One layer of policy: the keys that a file sets, laid over what came before."""
+
+import re
+from collections.abc import Set
+from dataclasses import fields, replace
+from decimal import Decimal
+from typing import Annotated, Any, get_args
+
+from pathspec import GitIgnoreSpec
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from mergeward_core.policy.document import read_document
+from mergeward_core.policy.model import (
+    ECOSYSTEMS,
+    CoveragePolicy,
+    CustomLinter,
+    FailOn,
+    Policy,
+    QualityPolicy,
+)
+from mergeward_core.policy.schema import Items, Keys, Seconds, Section, Text, one_of, shaped, validate
+from mergeward_core.policy.threshold import parse_threshold
+
+POLICY_FILE_LIMIT = 64 * 1024
+SECTIONS = {"coverage": CoveragePolicy, "quality": QualityPolicy}
+POLICY_KEYS = tuple(f"{name}.{field.name}" for name, kind in SECTIONS.items() for field in fields(kind))
+
+
+def _gitignore_pattern(pattern: str) -> str:
+    try:
+        GitIgnoreSpec.from_lines([pattern])
+    except (ValueError, re.error):
+        raise ValueError(f"{pattern[:60]!r} is not a gitignore pattern") from None
+    return pattern
+
+
+def _inside_checkout(pattern: str) -> str:
+    if pattern.startswith("/") or ".." in pattern.split("/"):
+        raise ValueError(f"{pattern[:60]!r} must lie inside the repository, relative to its root")
+    return pattern
+
+
+def _distinct(items: tuple[Any, ...]) -> tuple[Any, ...]:
+    seen = set()
+    for item in items:
+        name = item if isinstance(item, str) else item.name
+        if name in seen:
+            raise ValueError(f"{name!r} is listed twice")
+        seen.add(name)
+    return items
+
+
+UploadName = Annotated[
+    str, shaped(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}", "a name of letters, digits, ., _ and -")
+]
+
+
+class CoverageLayer(Section):
+    enabled: bool = CoveragePolicy.enabled
+    threshold: Annotated[Decimal, BeforeValidator(lambda value: parse_threshold(str(value)))] = (
+        CoveragePolicy.threshold
+    )
+    min_lines: Annotated[int, Field(ge=0)] = CoveragePolicy.min_lines
+    exclude: Items[Annotated[Text, AfterValidator(_gitignore_pattern)]] = ()
+    ecosystems: Annotated[Items[Annotated[str, one_of(*ECOSYSTEMS)]], AfterValidator(_distinct)] = ()
+    setup: Text | None = None
+    command: Text | None = None
+    reports: Items[Annotated[Text, AfterValidator(_inside_checkout)]] = ()
+    timeout: Seconds = CoveragePolicy.timeout
+    uploads: Annotated[Items[UploadName], AfterValidator(_distinct)] = ()
+
+
+class LinterEntry(Section):
+    name: Annotated[str, shaped(r"\S.{0,63}", "a name of one line and at most 64 characters")]
+    command: Text
+
+
+class QualityLayer(Section):
+    enabled: bool = QualityPolicy.enabled
+    fail_on: Annotated[FailOn, one_of(*get_args(FailOn))] = QualityPolicy.fail_on
+    linters: Annotated[Items[LinterEntry], AfterValidator(_distinct)] = ()
+
+
+class Layer(Section):
+    coverage: Keys[CoverageLayer] = Field(default_factory=CoverageLayer)
+    quality: Keys[QualityLayer] = Field(default_factory=QualityLayer)
+
+    def settings(self) -> dict[str, Any]:
+        """Only what the file sets, by dotted key."""
+        found = {
+            f"{name}.{key}": value
+            for name, section in self
+            for key, value in section
+            if key in section.model_fields_set
+        }
+        if "quality.linters" in found:
+            found["quality.linters"] = tuple(CustomLinter(e.name, e.command) for e in self.quality.linters)
+        return found
+
+    def over(self, policy: Policy, locked: Set[str] = frozenset()) -> Policy:
+        """A locked key is passed over with a note. An error would also block the change that removes it."""
+        for dotted, value in self.settings().items():
+            name, key = dotted.split(".")
+            section = getattr(policy, name)
+            if dotted not in locked:
+                policy = replace(policy, **{name: replace(section, **{key: value})})
+            elif value != getattr(section, key):
+                note = f"The operator has locked {dotted}, so the repository's own value is not used."
+                policy = replace(policy, notes=(*policy.notes, note))
+        return policy
+
+
+def parse_layer(name: str, data: bytes) -> Layer:
+    return validate(Layer, read_document(name, data, POLICY_FILE_LIMIT))
