@@ -1,0 +1,79 @@
+"""What each Check Run says. Every report is inside GitHub's limits."""
+
+from dataclasses import dataclass
+
+from mergeward_core.outcome import Annotation, Outcome
+from mergeward_core.render.annotations import annotations_of, plain_title
+from mergeward_core.render.coverage_section import figures
+from mergeward_core.render.layout import Block, fit
+from mergeward_core.render.markdown import code, prose
+from mergeward_core.render.sections import HELD, details_link, gate_blocks, verdict_blocks
+from mergeward_core.render.titles import gate_title, verdict_title
+from mergeward_core.verdict import Gate, Kind, Subject, Verdict
+
+FIELD_BYTES = 65_535
+_CONCLUSIONS = {
+    Outcome.NOTHING: "neutral",
+    Outcome.WARNING: "neutral",
+    Outcome.PASSED: "success",
+    Outcome.FAILED: "failure",
+    Outcome.ERROR: "failure",  # neutral would satisfy a required check
+}
+
+
+@dataclass(frozen=True)
+class Action:
+    label: str
+    description: str
+    identifier: str
+
+
+@dataclass(frozen=True)
+class CheckReport:
+    conclusion: str | None  # None while in progress
+    title: str
+    summary: str
+    text: str = ""
+    annotations: tuple[Annotation, ...] = ()
+    actions: tuple[Action, ...] = ()
+
+
+APPROVE = Action("Approve and run", "Run this commit's code on the server", "approve")
+
+
+def check_name(kind: Kind, gate_key: str | None) -> str:
+    """A push has names of its own, so that it never masks a pull request's verdict on the same commit."""
+    overall = "mergeward (branch)" if kind == "push" else "mergeward"
+    return overall if gate_key is None else f"{overall} / {gate_key}"
+
+
+def gate_report(gate: Gate, subject: Subject) -> CheckReport:
+    annotations, total = annotations_of(gate)
+    lead = figures(gate.coverage) if gate.coverage else ""
+    summary: list[Block] = [lead, *gate_blocks(gate, subject)]
+    if total > len(annotations):
+        summary.append(f"Only the worst {len(annotations):,} of {total:,} annotations are shown.")
+    summary.append(" · ".join(filter(None, [f"Commit {code(subject.head_sha[:7])}", details_link(subject)])))
+    return CheckReport(
+        _CONCLUSIONS[gate.outcome] if gate.outcome else None,
+        plain_title(gate_title(gate)),
+        fit(summary, FIELD_BYTES),
+        annotations=annotations,
+    )
+
+
+def overall_report(verdict: Verdict, subject: Subject) -> CheckReport:
+    return CheckReport(
+        _CONCLUSIONS[verdict.outcome] if verdict.outcome else None,
+        plain_title(verdict_title(verdict)),
+        fit([*verdict_blocks(verdict, subject), details_link(subject)], FIELD_BYTES),
+    )
+
+
+def held_report(subject: Subject, note: str = "") -> CheckReport:
+    summary = fit([HELD, prose(note), f"Commit {code(subject.head_sha[:7])}"], FIELD_BYTES)
+    return CheckReport("action_required", "Waiting for a maintainer's approval", summary, actions=(APPROVE,))
+
+
+def cancelled_report(reason: str) -> CheckReport:
+    return CheckReport("cancelled", plain_title(reason) or "Cancelled", prose(reason) or "Cancelled")
