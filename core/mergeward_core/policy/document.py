@@ -41,14 +41,14 @@ def read_document(name: str, data: bytes, limit: int) -> Document:
     try:
         return Document(name, reader.only_document(), reader.lines)
     except yaml.MarkedYAMLError as error:
-        raise _syntax_error(name, error) from None
+        raise _syntax_error(name, data, error) from None
     except yaml.reader.ReaderError as error:
         raise ConfigError(
             f"{name}: not readable as text at byte {error.position} ({error.reason}); save it as UTF-8"
         ) from None
 
 
-def _syntax_error(name: str, error: yaml.MarkedYAMLError) -> ConfigError:
+def _syntax_error(name: str, data: bytes, error: yaml.MarkedYAMLError) -> ConfigError:
     """Without the parser's excerpt, since the line may hold a registry's password."""
     mark = error.problem_mark
     place = f"{name}, line {mark.line + 1}, column {mark.column + 1}" if mark else name
@@ -56,6 +56,10 @@ def _syntax_error(name: str, error: yaml.MarkedYAMLError) -> ConfigError:
     cure = f"Indent with spaces, not tabs, and {QUOTE_IT}"
     if "escape" in cause:
         cure = "Put single quotes around a value that holds a backslash"
+    elif data.lstrip().startswith(b"```"):
+        cure = "Remove the ``` lines around it"
+    elif "\N{NO-BREAK SPACE}".encode() in data:
+        cure = "Replace its no-break spaces, as pasted from a web page, with plain ones"
     return ConfigError(f"{place}: not valid YAML ({cause}). {cure}")
 
 

@@ -52,7 +52,9 @@ def shaped(pattern: str, expected: str) -> AfterValidator:
 
 def one_of(*choices: str) -> BeforeValidator:
     def check(value: object) -> str:
-        word = str(value).strip().lower()
+        if not isinstance(value, str):
+            raise ValueError(f"must be one of {', '.join(choices)}")
+        word = value.strip().lower()
         if word not in choices:
             raise ValueError(f"{word[:60]!r} is not one of {', '.join(choices)}")
         return word
