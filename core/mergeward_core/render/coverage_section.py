@@ -102,9 +102,8 @@ def _remarks(result: CoverageResult) -> list[str]:
     if result.ungated:
         remarks.append(f"Not gated: {prose(result.ungated)}")
     if result.unmeasured_languages:
-        remarks.append(
-            f"**Not measured:** no report covers the changed {text(', '.join(result.unmeasured_languages))}."
-        )
+        languages = text(", ".join(result.unmeasured_languages))
+        remarks.append(f"**Not measured:** the changed {languages} code, which no report covers.")
     if result.spared:
         remarks.append(
             f"Not charged: {count(result.spared, 'line')} that only moved or changed in whitespace."
@@ -120,6 +119,6 @@ def _lost(result: CoverageResult, subject: Subject) -> list[Block]:
         return []
     lines = count(sum(len(lost.lines) for lost in result.lost), "line")
     return [
-        f"**Lost coverage:** {lines} that this change did not touch, covered at the merge base and no longer.",
+        f"**Lost coverage:** {lines} outside this change, covered at the merge base and no longer.",
         *first_rows(["File", "Lines"], sorted(result.lost, key=lambda lost: -len(lost.lines)), cells),
     ]

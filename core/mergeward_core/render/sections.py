@@ -11,7 +11,7 @@ from mergeward_core.render.quality_section import quality_blocks, weakening_bloc
 from mergeward_core.render.titles import gate_title, result_title, shown_gates
 from mergeward_core.verdict import Gate, Subject, Verdict
 
-MAX_SECTIONS = 20  # further gates still have their row, and a Check Run of their own
+MAX_SECTIONS = 20  # further checks still have their row, and a Check Run of their own
 BRIEF_LINES = 25
 _ICONS = {
     None: "⏳",
@@ -56,7 +56,8 @@ def verdict_blocks(verdict: Verdict, subject: Subject) -> list[Block]:
         bullets(verdict.notes, prose),
     ]
     quiet = [gate for gate in gates if not _has_news(gate)]
-    for gate in [gate for gate in gates if _has_news(gate)][:MAX_SECTIONS]:
+    loud = [gate for gate in gates if _has_news(gate)]
+    for gate in [gate for rank, gate in enumerate(loud) if rank < MAX_SECTIONS or not gate.script]:
         blocks += [f"#### {text(gate.name, 100)}", *gate_blocks(gate, subject, BRIEF_LINES)]
     blocks += weakening_blocks(verdict.weakenings, subject)
     for gate in quiet:
@@ -95,6 +96,8 @@ def _gate_row(gate: Gate) -> list[str]:
 
 def _has_news(gate: Gate) -> bool:
     """Whether a reviewer should see more than its row without a click."""
+    if gate.script and not (gate.script.output.strip() or gate.script.problem or gate.waived):
+        return False
     if gate.outcome is not Outcome.PASSED:
         return gate.outcome is not None
     if result := gate.coverage:
