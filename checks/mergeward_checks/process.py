@@ -86,10 +86,12 @@ def run(
     stdout: BinaryIO | None = None,
     secrets: Sequence[str] = (),
     pass_fds: Sequence[int] = (),
+    watch: Callable[[], str | None] | None = None,
 ) -> Completed:
     """Runs a program to its end, then ends whatever is left of its process group.
 
     stdout and stderr are one stream, unless `stdout` takes the first (whole and unmasked).
+    `watch` is asked often for a reason to stop it, which then ends the output.
     A program that cannot start gives code 126 or 127. Raises Cancelled.
     """
     cancel = cancel or Cancel()
@@ -108,10 +110,18 @@ def run(
         pipes.write(child.stdin, stdin or b"")
         pipes.read(child.stdout, output.write if stdout is None else stdout.write)
         pipes.read(child.stderr, output.write)
-        timed_out = not _wait(child, pipes, began + timeout, cancel)
+        timed_out, objection = False, None
+        while child.poll() is None and not (timed_out or objection):
+            pipes.move(child)
+            cancel.check()
+            timed_out = child.poll() is None and time.monotonic() - began >= timeout
+            objection = watch() if watch else None
         _end(child)
-        pipes.drain()
+        pipes.drain(child)
     code = child.returncode if child.returncode >= 0 else 128 - child.returncode
+    if objection:
+        output.write(f"\n{objection}\n".encode())
+        code = 128 + signal.SIGKILL
     return Completed(code, output.finish(), output.truncated, timed_out, time.monotonic() - began)
 
 
@@ -136,18 +146,23 @@ class _Pipes:
             self._unsent = memoryview(content)
             self._selector.register(pipe, selectors.EVENT_WRITE)
 
-    def move(self) -> None:
+    def move(self, child: subprocess.Popen[bytes]) -> None:
+        """Returns when something has happened, or after a moment."""
+        if not self.open:
+            with suppress(subprocess.TimeoutExpired):
+                child.wait(_POLL_SECONDS)
+            return
         for key, _ in self._selector.select(_POLL_SECONDS):
             more = self._receive(key.fd, key.data) if key.data else self._send(key.fd)
             if not more:
                 self._selector.unregister(key.fileobj)
                 cast(IO[bytes], key.fileobj).close()
 
-    def drain(self) -> None:
+    def drain(self, child: subprocess.Popen[bytes]) -> None:
         """Takes the last words. A process that left the group may hold a pipe open for ever."""
         deadline = time.monotonic() + _GRACE_SECONDS
         while self.open:
-            self.move()
+            self.move(child)
             if time.monotonic() > deadline:
                 return
 
@@ -162,20 +177,6 @@ class _Pipes:
         except BrokenPipeError:
             return False
         return bool(self._unsent)
-
-
-def _wait(child: subprocess.Popen[bytes], pipes: _Pipes, deadline: float, cancel: Cancel) -> bool:
-    """Whether the child ended in time."""
-    while child.poll() is None:
-        cancel.check()
-        if time.monotonic() >= deadline:
-            return False
-        if pipes.open:
-            pipes.move()
-        else:
-            with suppress(subprocess.TimeoutExpired):
-                child.wait(_POLL_SECONDS)
-    return True
 
 
 @contextmanager

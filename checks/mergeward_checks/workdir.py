@@ -1,7 +1,7 @@
 """Where a repository's commands run. The gates know only these protocols."""
 
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import BinaryIO, Protocol
@@ -18,6 +18,7 @@ class Command:
     timeout: float = 1800
     secrets: Sequence[str] = ()  # masked in the output
     stdout: str | None = None  # a file in the scratch folder that takes stdout, leaving stderr as the output
+    on_output: Callable[[str], None] | None = None  # gets all of the output, masked, as it comes
 
     def __str__(self) -> str:
         return self.argv[2] if list(self.argv[:2]) == ["/bin/sh", "-c"] else shlex.join(self.argv)

@@ -10,6 +10,8 @@ _TOKEN_START = "(?:gh[pousr]_|github_pat_)"
 # An installation token may hold a JWT, hence the dots and dashes.
 _TOKEN = rf"{_TOKEN_START}[A-Za-z0-9_.-]{{20,{_LONGEST_TOKEN}}}"
 _UNFINISHED_TOKEN = re.compile(rf"{_TOKEN_START}[A-Za-z0-9_.-]{{0,{_LONGEST_TOKEN}}}\Z")
+_URL_CREDENTIAL = re.compile(r"://(?:[^/@:\s]*:)?([^/@\s]+)@")
+_SHORTEST_SECRET = 5
 
 
 class Masker:
@@ -56,3 +58,14 @@ class Masker:
 def mask(text: str, secrets: Iterable[str] = ()) -> str:
     masker = Masker(secrets)
     return masker.feed(text) + masker.finish()
+
+
+def secrets_in(values: Iterable[str]) -> list[str]:
+    """What to mask of an operator's variables: each value, its lines, and the password of an address.
+
+    A value such as `1` or `true` is no secret, and masking it would garble every log.
+    """
+    found = []
+    for value in values:
+        found += [value, *map(str.strip, value.splitlines()), *_URL_CREDENTIAL.findall(value)]
+    return [secret for secret in dict.fromkeys(found) if len(secret) >= _SHORTEST_SECRET]

@@ -1,0 +1,1 @@
+"""What stands between a repository's commands and the machine."""

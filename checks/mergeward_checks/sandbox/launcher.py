@@ -1,0 +1,109 @@
+"""The program that starts each of a job's commands. It runs alone, so it imports nothing of ours.
+
+Its orders come on stdin. On a command line the secrets among them would show in `ps`, and in the
+environment a repository's LD_PRELOAD would act on bubblewrap, outside the sandbox.
+It starts once per command, hence the bare C modules: `socket` and `signal` would double its time.
+"""
+
+import _signal  # type: ignore[import-not-found]
+import _socket
+import marshal
+import os
+import resource
+import sys
+
+_PR_SET_CHILD_SUBREAPER = 36
+
+
+def main() -> None:
+    orders = marshal.loads(sys.stdin.buffer.read())
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    if "channel" in orders:
+        hand_over(orders["channel"], orders["port"])
+    elif sys.platform == "linux":
+        supervise()
+    for name, wanted in orders.get("limits", {}).items():
+        hard = resource.getrlimit(getattr(resource, name))[1]
+        limit = wanted if hard == resource.RLIM_INFINITY else min(wanted, hard)
+        resource.setrlimit(getattr(resource, name), (limit, limit))
+    for ignored_by_python in (_signal.SIGPIPE, _signal.SIGXFSZ):
+        _signal.signal(ignored_by_python, _signal.SIG_DFL)
+    become(orders["argv"], orders["cwd"], orders["env"])
+
+
+def hand_over(channel: int, port: int) -> None:
+    """Gives the server a socket that listens on the sandbox's loopback, and the sandbox's /proc."""
+    listener = _socket.socket()
+    listener.bind(("127.0.0.1", port))
+    listener.listen(1024)
+    descriptors = (listener.fileno(), os.open("/proc", os.O_RDONLY))
+    packed = b"".join(descriptor.to_bytes(4, sys.byteorder) for descriptor in descriptors)
+    server = _socket.socket(fileno=channel)
+    server.sendmsg([b"."], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, packed)])
+    server.close()
+
+
+def supervise() -> None:
+    """Returns in a child. The parent adopts even the daemons among its descendants, and ends them all."""
+    import ctypes
+
+    ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    awaited = {_signal.SIGTERM, _signal.SIGCHLD}
+    before = _signal.pthread_sigmask(_signal.SIG_BLOCK, awaited)
+    command = os.fork()
+    if not command:
+        _signal.pthread_sigmask(_signal.SIG_SETMASK, before)
+        return
+    code = None
+    while code is None:
+        stopped = _signal.sigwait(awaited) == _signal.SIGTERM
+        code = -_signal.SIGTERM if stopped else reap(command)
+    end_descendants()
+    os._exit(code if code >= 0 else 128 - code)
+
+
+def reap(command: int) -> int | None:
+    """Collects the children that have ended. The command's code, if it is among them."""
+    while True:
+        child, status = os.waitpid(-1, os.WNOHANG)
+        if child == command:
+            return os.waitstatus_to_exitcode(status)
+        if not child:
+            return None
+
+
+def end_descendants() -> None:
+    """Each child that dies leaves its own children to us, until there are none."""
+    while True:
+        try:
+            os.waitpid(-1, os.WNOHANG)
+        except ChildProcessError:
+            return
+        children = [int(pid) for pid in os.listdir("/proc") if pid.isdigit() and parent(pid) == os.getpid()]
+        for child in children:
+            os.kill(child, _signal.SIGKILL)
+        for child in children:
+            os.waitpid(child, 0)
+
+
+def parent(pid: str) -> int | None:
+    try:
+        with open(f"/proc/{pid}/stat", "rb") as file:
+            return int(file.read().rpartition(b")")[2].split()[1])
+    except (OSError, IndexError):
+        return None
+
+
+def become(argv: list[str], cwd: str, env: dict[str, str]) -> None:
+    subject = cwd
+    try:
+        os.chdir(cwd)
+        subject = argv[0]
+        os.execvpe(argv[0], argv, env)
+    except (OSError, ValueError) as error:
+        print(f"{subject}: {getattr(error, 'strerror', error)}", file=sys.stderr)
+        sys.exit(127 if isinstance(error, FileNotFoundError) else 126)
+
+
+if __name__ == "__main__":
+    main()

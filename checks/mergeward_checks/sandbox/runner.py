@@ -1,0 +1,91 @@
+"""How a command is started: here without a sandbox, in `bubblewrap` with one."""
+
+import marshal
+import os
+import shutil
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO, Protocol
+
+import uv
+
+from mergeward_checks import process
+from mergeward_checks.process import Cancel, Completed
+
+# Behind a virtual environment's `python` stands the interpreter that it was made from.
+INTERPRETER = Path(getattr(sys, "_base_executable", sys.executable)).resolve()
+LAUNCHER = Path(__file__).with_name("launcher.py")
+
+
+@dataclass(frozen=True)
+class Launch:
+    """A command with nothing left to fill in. Its paths are as it will see them."""
+
+    argv: Sequence[str]
+    cwd: str
+    env: Mapping[str, str]
+    timeout: float
+    cancel: Cancel
+    on_output: Callable[[str], None]
+    secrets: Sequence[str] = ()
+    stdout: BinaryIO | None = None
+
+    def through(
+        self,
+        launcher: Sequence[str],
+        orders: Mapping[str, object],
+        pass_fds: Sequence[int] = (),
+        watch: Callable[[], str | None] | None = None,
+    ) -> Completed:
+        command = {"argv": list(self.argv), "cwd": self.cwd, "env": dict(self.env)}
+        return process.run(
+            launcher,
+            cwd="/",
+            env={"LC_ALL": "C.UTF-8"},
+            timeout=self.timeout,
+            cancel=self.cancel,
+            on_output=self.on_output,
+            stdin=marshal.dumps({**command, **orders}),
+            stdout=self.stdout,
+            secrets=self.secrets,
+            pass_fds=pass_fds,
+            watch=watch,
+        )
+
+
+class Runner(Protocol):
+    """Starts the commands of one workdir."""
+
+    @property
+    def environment(self) -> Mapping[str, str]:
+        """What every command starts from."""
+
+    def share(self, folder: Path, name: str, *, writable: bool) -> str:
+        """Lets later commands see a folder, and says where."""
+
+    def has(self, program: str) -> bool: ...
+
+    def run(self, launch: Launch) -> Completed: ...
+
+
+class Unsandboxed:
+    """Commands see all that we see. `root` is a folder that lasts as long as the workdir."""
+
+    def __init__(self, root: Path, environment: Mapping[str, str], rlimits: Mapping[str, int]) -> None:
+        programs = root / "bin"
+        programs.mkdir()
+        (programs / "uv").symlink_to(uv.find_uv_bin())
+        path = [str(programs), environment.get("PATH", os.defpath), str(INTERPRETER.parent)]
+        self.environment = {**environment, "PATH": os.pathsep.join(path)}
+        self._rlimits = dict(rlimits)
+
+    def share(self, folder: Path, name: str, *, writable: bool) -> str:
+        return str(folder)
+
+    def has(self, program: str) -> bool:
+        return shutil.which(program, path=self.environment["PATH"]) is not None
+
+    def run(self, launch: Launch) -> Completed:
+        return launch.through([str(INTERPRETER), "-I", "-S", str(LAUNCHER)], {"limits": self._rlimits})
