@@ -1,0 +1,131 @@
+"""A job's hold on a repository's mirror."""
+
+import asyncio
+import contextlib
+import re
+from collections.abc import AsyncIterator, Callable, Coroutine, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+from urllib.parse import urlsplit
+
+from mergeward_checks.mirror import Mirror
+
+from mergeward_app.github import Unavailable
+from mergeward_app.pipeline.failures import FetchFailed
+from mergeward_app.services import Services
+from mergeward_app.store import repositories
+from mergeward_app.store.repositories import Installed
+from mergeward_checks.git import Repository
+from mergeward_checks.process import Cancel
+from mergeward_checks.workdir import Workspace
+from mergeward_core.errors import CannotEvaluate, Problem
+
+T = TypeVar("T")
+
+# How git words an outage, as against a refusal.
+OUTAGE = re.compile(
+    r"returned error: (5\d\d|429)|HTTP (5\d\d|429)|could not resolve|failed to connect|couldn't connect"
+    r"|connection (reset|refused|timed out)|operation too slow|empty reply|early EOF|unexpected disconnect",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Checkout:
+    services: Services
+    repository: Installed
+    mirror: Mirror
+    git: Repository
+    cancel: Cancel
+    held: contextlib.ExitStack
+    loop: asyncio.AbstractEventLoop
+
+    def workspace(
+        self,
+        scope: str | None,
+        log: Callable[[str], None],
+        *,
+        fork: bool = False,
+        variables: bool = True,
+    ) -> Workspace:
+        """For use in a thread. A fork gets neither the operator's variables nor private submodules."""
+        given: Mapping[str, str] = {}
+        if variables and not fork:
+            given = self.services.configuration.config.variables_for(self.repository.full_name)
+        return self.services.host.workspace(
+            self.mirror,
+            scope=scope,
+            cancel=self.cancel,
+            log=log,
+            variables=given,
+            submodules=lambda url, sha: self.wait(self._submodule(url, sha, fork)),
+        )
+
+    def wait(self, work: Coroutine[Any, Any, T]) -> T:
+        """Lets the job's thread use the database or GitHub."""
+        return asyncio.run_coroutine_threadsafe(work, self.loop).result()
+
+    async def _submodule(self, url: str, sha: str, fork: bool) -> Mirror:
+        name = submodule_name(url, self.repository.clone_url)
+        async with self.services.db.read() as tx:
+            other = await repositories.named(tx, name) if name else None
+        if not other:
+            raise CannotEvaluate(Problem("Submodule left empty", f"The App is not installed on {url}."))
+        # A job's output is read by whoever can read its repository.
+        inside = self.repository.private and other.installation_id == self.repository.installation_id
+        if other.private and (fork or not inside):
+            detail = f"{url} is private, so only the same account's private repositories get it, and no fork."
+            raise CannotEvaluate(Problem("Submodule left empty", detail))
+        return await _fetched(self.services, other, [sha], self.cancel, self.held)
+
+
+@contextlib.asynccontextmanager
+async def open_checkout(
+    services: Services, repository: Installed, wanted: Sequence[str], cancel: Cancel
+) -> AsyncIterator[Checkout]:
+    """`wanted` holds commits, which are fetched if we lack them, and full refs, which always are."""
+    held = contextlib.ExitStack()
+    try:
+        mirror = await _fetched(services, repository, wanted, cancel, held)
+        git = await asyncio.to_thread(lambda: held.enter_context(Repository(mirror.path)))
+        yield Checkout(services, repository, mirror, git, cancel, held, asyncio.get_running_loop())
+    finally:
+        await asyncio.to_thread(held.close)
+
+
+def submodule_name(url: str, clone_url: str) -> str | None:
+    """`owner/name`, if the address is on the same GitHub."""
+    parts = urlsplit(re.sub(r"^[\w.-]+@([\w.-]+):", r"ssh://\1/", url))
+    if parts.hostname != urlsplit(clone_url).hostname:
+        return None
+    return parts.path.strip("/").removesuffix(".git")
+
+
+async def _fetched(
+    services: Services,
+    repository: Installed,
+    wanted: Sequence[str],
+    cancel: Cancel,
+    held: contextlib.ExitStack,
+) -> Mirror:
+    def hold() -> tuple[Mirror, list[str]]:
+        mirror = held.enter_context(services.host.mirror(repository.id))
+        return mirror, [it for it in dict.fromkeys(wanted) if it.startswith("refs/") or not mirror.has(it)]
+
+    async def fetch(token: str) -> None:
+        try:
+            await asyncio.to_thread(mirror.fetch, repository.clone_url, token, lacking, cancel)
+        except CannotEvaluate as error:
+            if outage := OUTAGE.search(f"{error.problem.detail}\n{error.problem.output}"):
+                raise Unavailable(f"Git could not fetch {repository.full_name}: {outage[0]}") from error
+            raise FetchFailed(error.problem) from error
+
+    mirror, lacking = await asyncio.to_thread(hold)
+    if lacking:
+        github = services.github
+        token = await github.read_token(repository.installation_id, repository.id)
+        try:
+            await fetch(token)
+        except FetchFailed:  # the token may have been revoked
+            await fetch(await github.read_token(repository.installation_id, repository.id, refused=token))
+    return mirror

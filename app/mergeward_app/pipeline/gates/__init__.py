@@ -1,0 +1,1 @@
+"""Decides one gate of a run."""

@@ -1,0 +1,91 @@
+"""Acts on one repository's pending deliveries, one at a time."""
+
+import asyncio
+import time
+from typing import Any
+
+import structlog
+from pydantic import ValidationError
+from sqlalchemy import Row, func, select, update
+from sqlalchemy.exc import SQLAlchemyError
+
+from mergeward_app.github import InstallationGone, RateLimited, Unavailable
+from mergeward_app.jobs.queue import Again, Job
+from mergeward_app.pipeline import installations
+from mergeward_app.pipeline.events import Event
+from mergeward_app.pipeline.failures import MAX_FAILURES, backoff
+from mergeward_app.pipeline.handlers import HANDLERS, Ignored, LookAgain
+from mergeward_app.pipeline.heads import Occasion
+from mergeward_app.services import Services
+from mergeward_app.store import deliveries
+from mergeward_app.store.tables.inbox import deliveries as rows
+from mergeward_core.errors import MergewardError
+
+SECOND_LOOK = 10.0
+
+log = structlog.get_logger()
+
+
+async def work_inbox(services: Services, job: Job) -> Again | None:
+    repository_id = int(job.key)
+    pending = (rows.c.status == "pending") & (rows.c.repository_id == repository_id)
+    await installations.catch_up(services, repository_id)
+    while not job.cancel.is_set():
+        async with services.db.read() as tx:
+            due = select(rows).where(pending, rows.c.due_at <= time.time()).order_by(rows.c.id).limit(1)
+            row = (await tx.execute(due)).first()
+            if not row:
+                later = await tx.scalar(select(func.min(rows.c.due_at)).where(pending))
+                return None if later is None else Again(later - time.time())
+        with structlog.contextvars.bound_contextvars(delivery=row.guid):
+            await _take(services, row)
+    return None
+
+
+async def _take(services: Services, row: Row[Any]) -> None:
+    try:
+        status, note = "done", await _act(services, row)
+    except (Ignored, InstallationGone) as reason:
+        status, note = "ignored", str(reason)
+        if isinstance(reason, InstallationGone):
+            await installations.lose(services, row.repository_id)
+    except LookAgain:
+        await _put_off(services, row, SECOND_LOOK, "GitHub's API and the event disagree")
+        return
+    except Unavailable as error:
+        if row.tries < MAX_FAILURES:
+            await _put_off(services, row, backoff(row.tries), str(error))
+            raise
+        status, note = "failed", str(error)
+    except (RateLimited, SQLAlchemyError):
+        raise
+    except ValidationError as error:
+        fields = sorted({".".join(map(str, fault["loc"])) for fault in error.errors()})
+        status, note = "failed", f"The payload has no usable {', '.join(fields)}."
+    except MergewardError as error:
+        status, note = "failed", str(error)
+    except Exception as error:  # one bad delivery must not hold up those behind it
+        log.exception("delivery crashed")
+        status, note = "failed", f"Mergeward crashed: {type(error).__name__}"
+    async with services.db.write() as tx:
+        await deliveries.finish(tx, row.guid, status, note, rows.c.status == "pending")
+    log.info(f"delivery {status}", github_event=row.event, action=row.action, note=note)
+
+
+async def _act(services: Services, row: Row[Any]) -> str:
+    payload = await asyncio.to_thread(deliveries.read_payload, row.payload)
+    if row.event not in HANDLERS:
+        return await installations.on_change(services, Event.model_validate(payload))
+    model, handler = HANDLERS[row.event]
+    event = model.model_validate(payload)
+    repository = await installations.repository_of(services, event)
+    if not repository:
+        raise Ignored("the repository is not served: see `accounts` in config.yaml")
+    occasion = Occasion(services, repository, row.guid, replayed=row.replayed, first_try=not row.tries)
+    return await handler(occasion, event)
+
+
+async def _put_off(services: Services, row: Row[Any], seconds: float, note: str) -> None:
+    async with services.db.write() as tx:
+        statement = update(rows).where(rows.c.id == row.id)
+        await tx.execute(statement.values(due_at=time.time() + seconds, tries=row.tries + 1, note=note))

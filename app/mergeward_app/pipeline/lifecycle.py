@@ -1,0 +1,88 @@
+"""How a run starts, ends and is replaced. Each function works inside its repository's write lock."""
+
+import time
+from dataclasses import fields
+
+from sqlalchemy import insert, update
+
+from mergeward_app.jobs.kinds import COMMENT, GATE, PLAN, PUBLISH
+from mergeward_app.jobs.queue import Queue
+from mergeward_app.store import runs
+from mergeward_app.store.database import Tx
+from mergeward_app.store.runs import Head, Run
+from mergeward_app.store.tables.repositories import pulls
+from mergeward_app.store.tables.runs import runs as run_rows
+from mergeward_core.verdict import COVERAGE, QUALITY
+
+
+async def start(
+    tx: Tx, queue: Queue, head: Head, delivery: str, *, previous: Run | None = None, rerun: str = ""
+) -> int:
+    """Queues a new run, which takes the place of `previous`."""
+    if previous:
+        same = previous.head_sha == head.head_sha
+        await retire(tx, queue, previous, "Replaced by a new run" if same else "Replaced by a newer commit")
+    values = {field.name: getattr(head, field.name) for field in fields(Head)} | {
+        "merge_base": "",
+        "rerun": rerun,
+        "previous_id": previous and previous.id,
+        "delivery": delivery,
+        "status": "queued",
+        "standing": True,
+        "created_at": time.time(),
+    }
+    run_id: int = (await tx.execute(insert(run_rows).values(values).returning(run_rows.c.id))).scalar_one()
+    if head.kind == "pull_request":
+        this_pull = (pulls.c.repository_id == head.repository_id) & (pulls.c.number == head.number)
+        await tx.execute(update(pulls).where(this_pull).values(run_id=run_id))
+    await queue.add(tx, PLAN, str(run_id), owner=str(head.repository_id))
+    await publish(tx, queue, head)
+    return run_id
+
+
+async def retire(tx: Tx, queue: Queue, run: Run, reason: str) -> None:
+    """The run no longer speaks for its head, and stops if it has not ended."""
+    await runs.change(tx, run.id, standing=False)
+    if run.open:
+        await runs.change(tx, run.id, status="cancelled", note=reason, finished_at=time.time())
+        await queue.cancel(tx, PLAN, str(run.id))
+        for stored in await runs.gates_of(tx, run):
+            await queue.cancel(tx, GATE, f"{run.id}/{stored.gate.key}")
+    await publish(tx, queue, run)
+
+
+async def settle(tx: Tx, queue: Queue, run: Run) -> None:
+    """Call it when anything in a planned run's verdict has changed."""
+    verdict = runs.verdict_of(run, await runs.gates_of(tx, run))
+    if verdict.outcome:
+        finished_at = run.finished_at or time.time()
+        await runs.change(tx, run.id, status="completed", outcome=verdict.outcome, finished_at=finished_at)
+    if verdict.outcome or any(gate.awaiting for gate in verdict.gates):
+        await comment(tx, queue, run)
+    await publish(tx, queue, run)
+
+
+async def reconsider(tx: Tx, queue: Queue, repository_id: int, head_sha: str) -> None:
+    """An upload has come for this commit."""
+    for run in await runs.standing(tx, repository_id, head_sha=head_sha):
+        if run.fork or not run.policy or not run.policy.coverage.uploads:
+            continue
+        readers = [s.gate for s in await runs.gates_of(tx, run) if s.gate.key in (COVERAGE, QUALITY)]
+        if any(gate.key == COVERAGE and gate.result for gate in readers) or not run.open:
+            await start(tx, queue, run, run.delivery, previous=run, rerun=runs.UPLOADED)
+        else:
+            for gate in readers:
+                await run_gate(tx, queue, run, gate.key)
+
+
+async def run_gate(tx: Tx, queue: Queue, run: Run, key: str) -> None:
+    await queue.add(tx, GATE, f"{run.id}/{key}", owner=str(run.repository_id))
+
+
+async def publish(tx: Tx, queue: Queue, head: Head) -> None:
+    await queue.add(tx, PUBLISH, f"{head.repository_id}/{head.head_sha}")
+
+
+async def comment(tx: Tx, queue: Queue, head: Head) -> None:
+    if head.kind == "pull_request":
+        await queue.add(tx, COMMENT, f"{head.repository_id}/{head.number}")

@@ -1,0 +1,72 @@
+"""Takes up the deliveries that never reached us, from the App's delivery log. GitHub never retries."""
+
+import asyncio
+import contextlib
+import itertools
+import json
+
+import structlog
+from sqlalchemy import select
+
+from mergeward_app.github import DeliveryRow, NotFound
+from mergeward_app.jobs.queue import Again, Job
+from mergeward_app.pipeline.events import wanted
+from mergeward_app.services import Services
+from mergeward_app.store import deliveries, marks
+from mergeward_app.store.deliveries import Delivery
+from mergeward_app.store.tables.inbox import deliveries as rows
+
+POSITION = "delivery log"
+OVERLAP = 120.0  # an attempt is listed only once it has ended, so the log grows a little behind its front
+BATCH = 100
+
+log = structlog.get_logger()
+
+
+async def work_redelivery(services: Services, job: Job) -> Again:
+    async with services.db.read() as tx:
+        position = float(await marks.get(tx, POSITION) or 0)
+    attempts = await _since(services, position - OVERLAP)
+    remaining = reversed(attempts)
+    while batch := list(itertools.islice(remaining, BATCH)):
+        for attempt in await _lacking(services, batch, position):
+            job.cancel.check()
+            await _take_up(services, attempt)
+        reached = max(attempt.delivered_at.timestamp() for attempt in batch)
+        if reached > position:
+            async with services.db.write() as tx:
+                await marks.put(tx, POSITION, str(reached))
+    return Again(services.settings.redelivery_interval)
+
+
+async def _since(services: Services, moment: float) -> list[DeliveryRow]:
+    attempts = []
+    async for attempt in services.github.deliveries():
+        if attempt.delivered_at.timestamp() < moment:
+            break
+        attempts.append(attempt)
+    return attempts
+
+
+async def _lacking(services: Services, batch: list[DeliveryRow], position: float) -> list[DeliveryRow]:
+    attempts = {attempt.guid: attempt for attempt in batch if wanted(attempt.event, attempt.action)}
+    async with services.db.read() as tx:
+        found = await tx.execute(select(rows.c.guid, rows.c.status).where(rows.c.guid.in_(attempts)))
+        known = {row.guid: row.status for row in found}
+
+    def asked_again(attempt: DeliveryRow) -> bool:
+        """Someone pressed Redeliver on one that failed here, and that did not reach us either."""
+        arrived = 200 <= attempt.status_code < 300
+        new = attempt.delivered_at.timestamp() > position
+        return attempt.redelivery and new and not arrived and known[attempt.guid] == "failed"
+
+    return [attempt for guid, attempt in attempts.items() if guid not in known or asked_again(attempt)]
+
+
+async def _take_up(services: Services, attempt: DeliveryRow) -> None:
+    with contextlib.suppress(NotFound):  # it has aged out of the log
+        body = json.dumps(await services.github.delivery_payload(attempt.id)).encode()
+        delivery = await asyncio.to_thread(Delivery.of, attempt.guid, attempt.event, body)
+        async with services.db.write() as tx:
+            await deliveries.add(tx, services.queue, [delivery])
+        log.info("took up a missed delivery", delivery=attempt.guid, github_event=attempt.event)

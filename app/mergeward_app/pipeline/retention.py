@@ -1,0 +1,60 @@
+"""Removes old rows. Waivers, approvals and coverage history are small, and are kept."""
+
+import time
+
+from sqlalchemy import ColumnElement, Table, delete, exists, func, select
+
+from mergeward_app.jobs.queue import Again, Job
+from mergeward_app.services import Services
+from mergeward_app.store.database import Database
+from mergeward_app.store.tables.inbox import deliveries
+from mergeward_app.store.tables.repositories import check_runs, pulls
+from mergeward_app.store.tables.runs import logs, reusable, runs
+
+EVERY = 3600.0
+DAY = 86400.0
+REDELIVERY_DAYS = 8  # GitHub can send an id again for up to 7 days, and we must still know it
+TABLE_SHARE = 0.05  # of the disk budget, for logs and again for reusable results
+BATCH = 200
+
+
+async def work_retention(services: Services, job: Job) -> Again:
+    db, settings = services.db, services.settings
+    before = time.time() - settings.retention_days * DAY
+    forgotten = (deliveries.c.received_at < time.time() - REDELIVERY_DAYS * DAY) & (
+        deliveries.c.status != "pending"
+    )
+    await _remove(db, deliveries, forgotten)
+    await _remove(
+        db, runs, (runs.c.created_at < before) & (~runs.c.standing | (runs.c.kind == "merge_group"))
+    )
+    await _remove(db, reusable, reusable.c.created_at < before)
+    for table in (logs, reusable):
+        await _fit(db, table, settings.disk_budget_gb * 2**30 * TABLE_SHARE)
+    has_run = exists().where(
+        runs.c.repository_id == check_runs.c.repository_id, runs.c.head_sha == check_runs.c.head_sha
+    )
+    async with db.write() as tx:
+        await tx.execute(delete(check_runs).where(check_runs.c.updated_at < before, ~has_run))
+        await tx.execute(delete(pulls).where(pulls.c.updated_at < before, pulls.c.state != "open"))
+    return Again(EVERY)
+
+
+async def _fit(db: Database, table: Table, budget: float) -> None:
+    """Removes the oldest rows until the rest are within the budget."""
+    kept = select(
+        table.c.id, func.sum(table.c.size).over(order_by=table.c.id.desc()).label("size")
+    ).subquery()
+    async with db.read() as tx:
+        last = await tx.scalar(select(func.max(kept.c.id)).where(kept.c.size > int(budget)))
+    if last is not None:
+        await _remove(db, table, table.c.id <= last)
+
+
+async def _remove(db: Database, table: Table, condition: ColumnElement[bool]) -> None:
+    """In small transactions, so that webhooks never wait long for the database."""
+    some = select(table.c.id).where(condition).limit(BATCH)
+    while True:
+        async with db.write() as tx:
+            if not (await tx.execute(delete(table).where(table.c.id.in_(some)))).rowcount:
+                return

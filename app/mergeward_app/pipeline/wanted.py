@@ -1,0 +1,97 @@
+"""The Check Runs that a commit should show, given its stored runs. No I/O."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from mergeward_app.store.runs import Run, StoredGate, verdict_of
+from mergeward_core.render.check_runs import (
+    CheckReport,
+    cancelled_report,
+    check_name,
+    gate_report,
+    held_report,
+    overall_report,
+)
+from mergeward_core.verdict import Subject
+
+# Where several runs share a commit, the last of these stands. None is in progress.
+BY_WEIGHT = ["cancelled", "success", "neutral", "action_required", "failure", None]
+# It names no gate, so that it needs no call to GitHub as each one ends.
+RUNNING = CheckReport(
+    None, "Running", "Each gate has a check of its own. This one concludes when they all have."
+)
+
+
+@dataclass(frozen=True)
+class Source:
+    run: Run
+    gates: list[StoredGate]
+    subject: Subject
+
+
+@dataclass(frozen=True)
+class Wanted:
+    name: str
+    report: CheckReport
+    details_url: str
+    # What it stands for. While this is the same, a Check Run needs no further write.
+    meaning: object
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(ascii(self.meaning).encode()).hexdigest()[:32]
+
+
+def speakers(on_commit: Sequence[Run]) -> list[Run]:
+    """For pushes and for the rest: the standing runs, or else the newest. `on_commit` is newest first."""
+    chosen = []
+    for pushed in (False, True):
+        family = [run for run in on_commit if (run.kind == "push") == pushed]
+        chosen += [run for run in family if run.standing] or family[:1]
+    return chosen
+
+
+def wanted_check_runs(sources: Sequence[Source]) -> list[Wanted]:
+    """In the order to write them: the overall verdict opens first and closes last."""
+    worst: dict[str, Wanted] = {}
+    for source in sorted(sources, key=lambda source: source.run.id):
+        for wanted in _of(source):
+            rival = worst.get(wanted.name)
+            if not rival or _weight(wanted) > _weight(rival):
+                worst[wanted.name] = wanted
+    overall = {check_name(source.run.kind, None) for source in sources}
+
+    def turn(wanted: Wanted) -> int:
+        if wanted.name not in overall:
+            return 1
+        return 2 if wanted.report.conclusion else 0
+
+    return sorted(worst.values(), key=turn)
+
+
+def _of(source: Source) -> Iterator[Wanted]:
+    run, subject = source.run, source.subject
+    cancelled = cancelled_report(run.note) if run.status == "cancelled" else None
+    shown = [entry for entry in source.gates if not entry.tentative]
+    for entry in shown:
+        gate = entry.gate
+        report = cancelled if cancelled and not gate.result else gate_report(gate, subject)
+        meaning = (entry.ran_in, report.conclusion, gate.waiver if gate.waived else None, gate.awaiting)
+        yield Wanted(check_name(run.kind, gate.key), report, subject.details_url, meaning)
+    awaited = [entry.gate.awaiting for entry in shown if entry.gate.awaiting]
+    if cancelled:
+        report = cancelled
+    elif run.status == "held":
+        report = held_report(subject, run.note)
+    elif run.status == "completed" or awaited:
+        report = overall_report(verdict_of(run, shown), subject)
+    else:
+        report = RUNNING
+    waived = [entry.gate.waiver for entry in shown if entry.gate.waived and not run.open]
+    meaning = (run.id, report.conclusion, waived, awaited)
+    yield Wanted(check_name(run.kind, None), report, subject.details_url, meaning)
+
+
+def _weight(wanted: Wanted) -> int:
+    return BY_WEIGHT.index(wanted.report.conclusion)

@@ -1,0 +1,36 @@
+"""The HTTP application: every route, and the worker that runs beside them."""
+
+import contextlib
+from collections.abc import AsyncIterator
+
+from starlette.applications import Starlette
+from starlette.routing import Route
+
+from mergeward_app import health, webhook
+from mergeward_app.api import app as api
+from mergeward_app.jobs.worker import Worker
+from mergeward_app.services import Services
+
+
+def make_app(services: Services, address: str) -> Starlette:
+    """`address` is where we listen, for the set-up link when there is no public URL."""
+    worker = Worker(services)
+
+    @contextlib.asynccontextmanager
+    async def lifespan(app: Starlette) -> AsyncIterator[None]:
+        async with worker.running():
+            yield
+
+    app = Starlette(
+        routes=[
+            Route("/webhook", webhook.receive, methods=["POST"]),
+            Route("/healthz", health.healthz),
+            Route("/metrics", health.metrics),
+            *api.routes(services),
+        ],
+        lifespan=lifespan,
+    )
+    app.state.services = services
+    app.state.worker = worker
+    app.state.intake = webhook.Intake(services)
+    return app

@@ -1,0 +1,101 @@
+"""The parts that one process shares between its requests and jobs."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator
+
+from mergeward_checks.host import Host, Limits, Network
+from sqlalchemy.exc import DBAPIError
+
+from mergeward_app import logs
+from mergeward_app.configuration import Configuration
+from mergeward_app.credentials import Credentials, read_credentials
+from mergeward_app.github import GitHubApp, RepositoryApi
+from mergeward_app.jobs.embedded import EmbeddedQueue
+from mergeward_app.jobs.queue import Queue
+from mergeward_app.metrics import Metrics
+from mergeward_app.settings import Settings
+from mergeward_app.store.database import Database
+from mergeward_app.store.migrate import migrate
+from mergeward_app.store.repositories import Installed
+from mergeward_core.errors import ConfigError, MergewardError
+
+MB = 2**20
+
+
+class Services:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.configuration = Configuration(settings.data_dir)
+        self.db = Database(settings.database)
+        self.queue = make_queue(self.db)
+        self.host = make_host(settings)
+        self.metrics = Metrics()
+        self.credentials: Credentials | None = None
+        self.connected = asyncio.Event()
+        self._github: GitHubApp | None = None
+        if credentials := read_credentials(settings):
+            self.connect(credentials)
+
+    def connect(self, credentials: Credentials) -> None:
+        """From here on webhooks are accepted and jobs run."""
+        self._github = GitHubApp(
+            self.settings.api_url, credentials.app_id, credentials.private_key, observe=self.metrics.api_call
+        )
+        logs.hide(credentials.webhook_secret, credentials.client_secret)
+        self.credentials = credentials
+        self.connected.set()
+
+    @property
+    def github(self) -> GitHubApp:
+        if not self._github:
+            raise ConfigError("The App is not registered yet. Run `mergeward serve` and open its link.")
+        return self._github
+
+    def api(self, repository: Installed) -> RepositoryApi:
+        return self.github.repository(repository.installation_id, repository.full_name)
+
+    def run_url(self, run_id: int) -> str:
+        return f"{self.settings.public_url}/runs/{run_id}" if self.settings.public_url else ""
+
+    async def close(self) -> None:
+        if self._github:
+            await self._github.aclose()
+        await self.db.close()
+
+
+@contextlib.asynccontextmanager
+async def open_services(settings: Settings) -> AsyncIterator[Services]:
+    """With the database ready for use. It runs no jobs, so a command can use it beside a server."""
+    make_data_dir(settings)
+    services = Services(settings)
+    try:
+        try:
+            await migrate(services.db)
+        except DBAPIError as error:
+            raise MergewardError(f"Cannot open the database {services.db.url}: {error.orig}") from None
+        yield services
+    finally:
+        await services.close()
+
+
+def make_data_dir(settings: Settings) -> None:
+    try:
+        settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise ConfigError(f"Cannot make the data folder {settings.data_dir}: {error.strerror}.") from None
+
+
+def make_queue(database: Database) -> Queue:
+    return EmbeddedQueue(database)
+
+
+def make_host(settings: Settings) -> Host:
+    allow = tuple(host for host in settings.network_allow if host.lower() != "none")
+    return Host(
+        settings.data_dir,
+        sandboxed=settings.sandbox,
+        network=Network(allow if settings.network_allow else None),
+        limits=Limits(settings.job_processes, settings.job_memory_mb * MB, settings.job_file_mb * MB),
+        tool_paths=settings.tool_paths,
+    )

@@ -1,0 +1,1 @@
+"""The database. Every statement works on SQLite and on PostgreSQL."""

@@ -1,0 +1,74 @@
+"""The inbox: webhook deliveries, kept until they have been acted on."""
+
+import json
+import time
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import ColumnElement, update
+
+from mergeward_app.jobs.kinds import INBOX
+from mergeward_app.jobs.queue import Queue
+from mergeward_app.store.database import Tx, insert
+from mergeward_app.store.tables.inbox import deliveries
+
+AGAIN = {"status": "pending", "note": "", "tries": 0, "due_at": 0, "finished_at": None, "replayed": True}
+
+
+@dataclass(frozen=True)
+class Delivery:
+    guid: str
+    event: str
+    action: str
+    repository_id: int
+    payload: bytes  # compressed
+
+    @classmethod
+    def of(cls, guid: str, event: str, body: bytes) -> "Delivery":
+        """Raises ValueError unless the body is a JSON object."""
+        try:
+            payload = json.loads(body)
+        except RecursionError:
+            raise ValueError("it is nested too deeply") from None
+        if not isinstance(payload, dict):
+            raise ValueError("it is not an object")
+        match payload:
+            case {"repository": {"id": int(repository_id)}} if 0 < repository_id < 2**63:
+                pass
+            case _:
+                repository_id = 0
+        return cls(guid, event, str(payload.get("action") or ""), repository_id, zlib.compress(body, 1))
+
+
+def read_payload(stored: bytes) -> dict[str, Any]:
+    payload: dict[str, Any] = json.loads(zlib.decompress(stored))
+    return payload
+
+
+async def add(tx: Tx, queue: Queue, batch: Sequence[Delivery]) -> None:
+    """An id that we have already does nothing, unless it failed."""
+    now = time.time()
+    rows = {delivery.guid: vars(delivery) | {"status": "pending", "received_at": now} for delivery in batch}
+    statement = insert(tx, deliveries).on_conflict_do_update(
+        index_elements=[deliveries.c.guid], set_=AGAIN, where=deliveries.c.status == "failed"
+    )
+    # Always in the same order, so that two servers cannot deadlock.
+    await tx.execute(statement, [rows[guid] for guid in sorted(rows)])
+    for repository_id in sorted({delivery.repository_id for delivery in batch}):
+        await queue.add(tx, INBOX, str(repository_id))
+
+
+async def replay(tx: Tx, queue: Queue, guid: str) -> bool:
+    """Acts on a delivery again, whatever became of it. False if there is none with that id."""
+    statement = update(deliveries).where(deliveries.c.guid == guid).values(AGAIN)
+    repository_id = await tx.scalar(statement.returning(deliveries.c.repository_id))
+    if repository_id is not None:
+        await queue.add(tx, INBOX, str(repository_id))
+    return repository_id is not None
+
+
+async def finish(tx: Tx, guid: str, status: str, note: str, *only_if: ColumnElement[bool]) -> None:
+    statement = update(deliveries).where(deliveries.c.guid == guid, *only_if)
+    await tx.execute(statement.values(status=status, note=note, finished_at=time.time()))
