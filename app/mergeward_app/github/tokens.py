@@ -57,7 +57,7 @@ def _load_key(pem: str | bytes) -> RSAPrivateKey:
 class Grant(Model):
     token: str = Field(repr=False)
     expires_at: datetime
-    permissions: dict[str, str] = {}
+    permissions: dict[str, str] = Field(default_factory=dict)
 
 
 class Tokens:

@@ -1,0 +1,1 @@
+"""A GitHub on loopback, and a real server to run against it."""
