@@ -1,0 +1,52 @@
+"""Istanbul's coverage-final.json, from nyc, Jest, Vitest and c8."""
+
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Any
+
+from mergeward_core.coverage.formats.record import Record, Tally, Unreadable, line_number
+from mergeward_core.coverage.formats.stream import MIB, limited
+
+MOST_BYTES = 256 * MIB  # JSON is held whole
+
+
+def recognises(start: bytes) -> bool:
+    return start.lstrip().startswith(b"{")
+
+
+def parse(content: Iterable[bytes]) -> Iterator[Record]:
+    records: list[Record] = []
+
+    def reduce(fields: dict[str, Any]) -> object:
+        """Turns each file into a record as soon as it is read, so that few objects live at once."""
+        if "statementMap" in fields:
+            return _record(fields)
+        if isinstance(fields.get("data"), Record):  # some versions wrap each file
+            return fields["data"]
+        for key, value in fields.items():
+            if isinstance(value, Record):
+                records.append(replace(value, name=value.name or key))
+        return fields
+
+    text = b"".join(limited(content, MOST_BYTES)).decode(errors="surrogateescape")
+    try:
+        document = json.loads(text, object_hook=reduce)
+    except (ValueError, RecursionError) as error:
+        raise Unreadable(f"is cut off, or is not JSON: {error}") from None
+    if document and not records:
+        raise Unreadable("is JSON, but not Istanbul's coverage-final.json; write LCOV or Cobertura instead")
+    return iter(records)
+
+
+def _record(file: dict[str, Any]) -> Record:
+    """A statement counts on its first line, as in Istanbul's own reports."""
+    tally = Tally()
+    try:
+        for key, statement in file["statementMap"].items():
+            line = statement["start"].get("line")  # a source map may have none for it
+            if line is not None and not statement.get("skip"):
+                tally.add(line_number(str(line)), (file["s"][key] or 0) > 0)
+    except (AttributeError, LookupError, TypeError):
+        raise Unreadable("has a statement without a position or a count") from None
+    return Record(str(file.get("path") or ""), tally.lines())

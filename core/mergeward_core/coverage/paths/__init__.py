@@ -1,0 +1,1 @@
+"""Which file of the tree each record of a report is about."""

@@ -1,0 +1,132 @@
+"""Absolute names from another machine: where was the project checked out?"""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from mergeward_core.coverage.paths.names import is_usually_untracked, is_vendored, join, splits
+from mergeward_core.coverage.paths.placing import Matches, Name, Placing, united
+
+_CI_CHECKOUT = re.compile(r".*/(?:_?work|a|__w)/([^/]+)/\1|/github/workspace|/builds/[^/]+/[^/]+")
+# An image's `/app/main.py` may be `main.py` or `app/main.py`.
+_IMAGE_FOLDERS = ("/", "/usr/src")
+
+
+@dataclass(frozen=True)
+class Guess:
+    """That `folder`, on the other machine, is `home` in the tree."""
+
+    folder: str
+    home: str
+    matches: Matches
+    is_nearby: bool
+
+
+def place_absolute(placing: Placing, names: Sequence[Name]) -> None:
+    expected: dict[str, set[int]] = defaultdict(set)
+    for number, name in names:
+        for folder, tail in splits(name):
+            if not is_usually_untracked(tail):
+                expected[folder].add(number)
+    guesses = _ranked(placing, _guesses(placing, names))
+    taken: dict[str, Guess] = {}
+    for guess in guesses:
+        inside = any(folder in taken for folder, _ in splits(f"{guess.folder}/"))
+        if inside or guess.matches.keys() <= placing.matches.keys():
+            continue
+        if not placing.is_credible(guess.matches, expected[guess.folder]):
+            continue
+        if _may_join(placing, guess, expected[guess.folder]):
+            placing.accept_all(united(rival.matches for rival in guesses if _is_level(guess, rival)))
+            placing.checkouts.append(guess.folder)
+        else:
+            _dispute(placing, guess, list(taken.values()))
+        taken[guess.folder] = guess
+
+
+def _guesses(placing: Placing, names: Sequence[Name]) -> list[Guess]:
+    found: dict[tuple[str, str], Matches] = defaultdict(lambda: defaultdict(set))
+    for number, name in names:
+        for folder, tail in splits(name):
+            for home in placing.nearby:
+                if (path := join(home, tail)) in placing.index.paths:
+                    found[folder, home][number].add(path)
+    if max(map(len, found.values()), default=0) < len({number for number, _ in names}):
+        found = _mounted_subfolders(placing, names) | found
+    return [
+        Guess(folder, home, matches, home in placing.nearby)
+        for (folder, home), matches in found.items()
+        if not is_vendored(f"{folder}/")
+    ]
+
+
+def _mounted_subfolders(placing: Placing, names: Sequence[Name]) -> dict[tuple[str, str], Matches]:
+    """A container often holds one folder of the repository. A file's name alone is too little to go on."""
+    homes = placing.index.homes([tail for _, name in names for _, tail in splits(name)])
+    found: dict[tuple[str, str], Matches] = defaultdict(lambda: defaultdict(set))
+    telling = set()
+    for number, name in names:
+        folder, tail = next(((folder, tail) for folder, tail in splits(name) if tail in homes), ("", ""))
+        for home in homes.get(tail, ()):
+            # /ci/packages/old is a sibling of packages/new, and no other name for it.
+            if f"/{home.partition('/')[0]}/" not in folder:
+                found[folder, home][number].add(join(home, tail))
+                if "/" in tail or len(found[folder, home]) > 1:
+                    telling.add((folder, home))
+    return {key: matches for key, matches in found.items() if key in telling}
+
+
+def _ranked(placing: Placing, guesses: list[Guess]) -> list[Guess]:
+    """The best first, without those inside a folder that explains what they cannot, such as its dist/."""
+    nearby: dict[str, list[Guess]] = defaultdict(list)
+    for guess in guesses:
+        if guess.is_nearby:
+            nearby[guess.folder].append(guess)
+
+    def is_outdone(guess: Guess) -> bool:
+        around = (outer for folder, _ in splits(guess.folder) for outer in nearby.get(folder, ()))
+        return guess.folder != "/" and any(not o.matches.keys() <= guess.matches.keys() for o in around)
+
+    def rank(guess: Guess) -> tuple[int, ...]:
+        distance = placing.nearby.index(guess.home) if guess.is_nearby else 0
+        return -len(guess.matches), not guess.is_nearby, not _is_ci(guess.folder), len(guess.folder), distance
+
+    return sorted((guess for guess in guesses if not is_outdone(guess)), key=rank)
+
+
+def _is_level(chosen: Guess, rival: Guess) -> bool:
+    """Whether nothing but the order of the ranking speaks for the chosen one."""
+    if rival is chosen:
+        return True
+    weak = not chosen.is_nearby or (chosen.folder in _IMAGE_FOLDERS and rival.is_nearby)
+    return weak and rival.matches.keys() == chosen.matches.keys()
+
+
+def _may_join(placing: Placing, guess: Guess, expected: set[int]) -> bool:
+    """Beside files that are placed already, is this another shard of the project, or a namesake?"""
+    if not placing.claimed or _project_name(guess.folder) in map(_project_name, placing.checkouts):
+        return True
+    if _is_ci(guess.folder) and not any(map(_is_ci, placing.checkouts)):
+        return True
+    paths = set().union(*guess.matches.values())
+    if not placing.claimed.keys().isdisjoint(paths) or not expected <= guess.matches.keys():
+        return False
+    return len(paths) > 1 or (not placing.checkouts and "/" in min(paths))
+
+
+def _dispute(placing: Placing, guess: Guess, earlier: Sequence[Guess]) -> None:
+    """Of two unknown folders that explain the very same files, either may be the namesake."""
+    paths = set().union(*guess.matches.values())
+    for other in earlier:
+        if not _is_ci(other.folder) and paths == set().union(*other.matches.values()):
+            placing.disputed.update(other.matches)
+
+
+def _is_ci(folder: str) -> bool:
+    return bool(_CI_CHECKOUT.fullmatch(folder))
+
+
+def _project_name(folder: str) -> str:
+    """Parallel jobs number their folders: shop, shop@2, shop-3."""
+    return folder.rpartition("/")[2].rstrip("0123456789@_-").lower()

@@ -1,0 +1,106 @@
+"""File names as reports write them, brought to one spelling."""
+
+import posixpath
+import re
+from collections.abc import Iterator, Sequence
+from urllib.parse import unquote
+
+_DRIVE = re.compile(r"^(?://[?.]/|/)?([A-Za-z]:)(?=/|$)")
+_URI = re.compile(r"file:(?://(?:localhost)?)?", re.IGNORECASE)
+# What build tools write in place of the project's folder.
+_PLACEHOLDER = re.compile(
+    r"""(?: /_\d*(?:/|$)                               # .NET's deterministic builds
+          | /proc/self/cwd(?:/|$)                      # Bazel
+          | webpack://[^/]*/
+          | (?:\$\{[^}/]+\} | \$\([^)/]+\) | %\w+% | <\w+> | \{\w+\}) /?
+          | \$[A-Z_]+\$?(?:/|$)
+        )""",
+    re.VERBOSE,
+)
+_INSTALLED = re.compile(r"(?:^|.*/)(?:site|dist)-packages/(?:[^/]+\.egg/)?(.+)")
+_DEPENDENCY = re.compile(
+    r"(?:^|/)(?:node_modules|bower_components|site-packages|dist-packages|_deps|\.cargo|\.rustup|\.conan2?"
+    r"|\.nuget|\.pub-cache|pkg/mod|vcpkg_installed|lib/python[\d.]+)/"
+    r"|^/(?:usr/(?:local/)?(?:include|lib|lib64|go|share)|rustc|nix/store|library|applications)/"
+    r"|^/.:/program files",
+    re.IGNORECASE,
+)
+_VENDORED = re.compile(r"(?:^|/)(?:vendor|third[-_]?party|external|deps)/", re.IGNORECASE)
+_BUILT = re.compile(
+    r"(?:^|/)(?:\.[^/.][^/]*|_?build|(?:cmake-)?build[-_][^/]*|dist|out|obj|target|gen|_*generated[^/]*)/",
+    re.IGNORECASE,
+)
+
+
+def normalise(name: str) -> str:
+    """With forward slashes and no `.` or `..` inside. An absolute name starts with one slash."""
+    if uri := _URI.match(name):
+        name = unquote(name[uri.end() :], errors="surrogateescape")
+    name = name.replace("\\", "/")
+    if placeholder := _PLACEHOLDER.match(name):
+        name = name[placeholder.end() :]
+    name = posixpath.normpath(_DRIVE.sub(r"/\1", name))
+    return "" if name == "." else name.replace("//", "/")
+
+
+def is_from_windows(name: str) -> bool:
+    return "\\" in name or bool(_DRIVE.match(_URI.sub("", name, count=1)))
+
+
+def join(folder: str, name: str) -> str:
+    """Of two normal names."""
+    if not folder or name.startswith("/"):
+        return name
+    joined = f"{folder.rstrip('/')}/{name}"
+    return posixpath.normpath(joined) if name.startswith("..") else joined
+
+
+def below(folder: str, name: str) -> str | None:
+    """The rest of `name`, if it is inside `folder`."""
+    if not folder:
+        return None if name.startswith("/") else name
+    prefix = folder.rstrip("/") + "/"
+    return name[len(prefix) :] if name.startswith(prefix) else None
+
+
+def ancestors(path: str) -> list[str]:
+    """The folders around a path of the tree, from the nearest to the root."""
+    return [folder for folder, _ in splits(path)][::-1]
+
+
+def splits(name: str) -> Iterator[tuple[str, str]]:
+    """Every way to cut a name into a folder and the rest, the longest rest first."""
+    if not name.startswith("/"):
+        yield "", name
+    cut = name.find("/")
+    while cut >= 0:
+        yield name[:cut] or "/", name[cut + 1 :]
+        cut = name.find("/", cut + 1)
+
+
+def rewrite(name: str, prefixes: Sequence[tuple[str, str]]) -> str | None:
+    """The name with the first prefix that it has replaced."""
+    for prefix, replacement in prefixes:
+        if (rest := below(prefix, name)) is not None:
+            return join(replacement, rest)
+    return None
+
+
+def import_path(name: str) -> str | None:
+    """Of a file in a Python environment."""
+    found = _INSTALLED.fullmatch(name) if "-packages/" in name else None
+    return found[1] if found else None
+
+
+def is_dependency(name: str) -> bool:
+    """Whether a package manager or the system put the file there."""
+    return bool(_DEPENDENCY.search(name))
+
+
+def is_vendored(name: str) -> bool:
+    return bool(_VENDORED.search(name))
+
+
+def is_usually_untracked(name: str) -> bool:
+    """Whether the file is in a folder that builds fill."""
+    return is_vendored(name) or bool(_BUILT.search(name))

@@ -1,0 +1,55 @@
+"""The work in progress on one report."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+
+from mergeward_core.coverage.formats.record import Record
+from mergeward_core.coverage.paths.index import Index
+
+Name = tuple[int, str]  # a record's place in the report, and one spelling of its file
+Matches = dict[int, set[str]]  # the paths of the tree that each record may mean
+
+_SAMPLE = 5
+
+
+@dataclass
+class Placing:
+    records: Sequence[Record]
+    index: Index
+    nearby: Sequence[str]  # the folders that the report may have been written from, likeliest first
+    checkouts: list[str] = field(default_factory=list)  # the absolute folders known to be the project
+    matches: Matches = field(default_factory=lambda: defaultdict(set))
+    claimed: dict[str, int] = field(default_factory=dict)  # a record that each matched path has
+    disputed: set[int] = field(default_factory=set)  # records that may as well be a namesake's
+
+    def accept(self, number: int, paths: Iterable[str]) -> None:
+        for path in paths:
+            self.matches[number].add(path)
+            self.claimed.setdefault(path, number)
+
+    def accept_all(self, matches: Matches) -> None:
+        for number, paths in matches.items():
+            self.accept(number, paths)
+
+    def is_credible(self, guess: Matches, expected: set[int]) -> bool:
+        """A guess must explain half of the records that it should, with files that are long enough.
+
+        Another project's report has a few names in common with ours, and fails one or the other.
+        """
+        if len(guess) < len(expected.difference(guess).difference(self.matches)):
+            return False
+        fits = [
+            any(self.index.is_long_enough(path, self.records[number]) for path in sorted(paths))
+            for number, paths in islice(guess.items(), _SAMPLE)
+        ]
+        return fits.count(True) >= fits.count(False)
+
+
+def united(guesses: Iterable[Matches]) -> Matches:
+    matches: Matches = defaultdict(set)
+    for guess in guesses:
+        for number, paths in guess.items():
+            matches[number] |= paths
+    return matches

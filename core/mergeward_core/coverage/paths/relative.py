@@ -1,0 +1,59 @@
+"""Relative names. A report's names share one folder, so they are placed together, never one by one."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+from mergeward_core.coverage.paths.names import below, is_usually_untracked, join
+from mergeward_core.coverage.paths.placing import Matches, Name, Placing, united
+
+
+def place_relative(placing: Placing, names: Sequence[Name], nearby: Sequence[str], *, certain: bool) -> None:
+    """`certain` says that the names are relative to a nearby folder, if one has any of them."""
+    home, near = _nearest(placing, names, nearby)
+    everyone = {number for number, _ in names}
+    if near and (home or certain or len(near) == len(everyone)):
+        placing.accept_all(near)
+        return
+    elsewhere = _elsewhere(placing, names, climb=not near)
+    if near:
+        # Any report lies below the root, so the root gives way to a folder that explains more.
+        better = [guess for guess in elsewhere if guess.keys() > near.keys()]
+        outvoted = better and 2 * len(near) < len(everyone)
+        placing.accept_all(united(better if outvoted else [near, *better]))
+        return
+    guess = united(elsewhere)
+    whole = [one for one in elsewhere if len(one) == len(guess)]
+    # Where no one folder explains them, or a name comes twice, several projects' reports were joined.
+    if whole and max(Counter(name for _, name in names).values()) == 1:
+        guess = united(whole)
+    if placing.is_credible(guess, {number for number, name in names if not is_usually_untracked(name)}):
+        placing.accept_all(guess)
+
+
+def _nearest(placing: Placing, names: Sequence[Name], nearby: Sequence[str]) -> tuple[str, Matches]:
+    best_home = ""
+    best: Matches = {}
+    everyone = len({number for number, _ in names})
+    for home in nearby:
+        if len(best) == everyone:
+            break
+        found: Matches = defaultdict(set)
+        for number, name in names:
+            if (path := join(home, name)) in placing.index.paths:
+                found[number].add(path)
+        # A name that spells out the nearer folder cannot be relative to it.
+        spelled_out = any(below(best_home, name) for n, name in names if n in found and n not in best)
+        if len(found) > 2 * len(best) or (spelled_out and len(found) > len(best)):
+            best_home, best = home, found
+    return best_home, best
+
+
+def _elsewhere(placing: Placing, names: Sequence[Name], *, climb: bool) -> list[Matches]:
+    """What each folder of the tree would explain. With `climb`, `../` leads out of a build folder."""
+    tails = [(number, name.rpartition("../")[2] if climb else name) for number, name in names]
+    homes = placing.index.homes([tail for _, tail in tails])
+    guesses: dict[str, Matches] = defaultdict(lambda: defaultdict(set))
+    for number, tail in tails:
+        for home in homes.get(tail, ()):
+            guesses[home][number].add(join(home, tail))
+    return list(guesses.values())

@@ -1,0 +1,101 @@
+"""Reads coverage reports of any format into one Coverage of a tree."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import BinaryIO
+
+from mergeward_core.coverage.formats import parse_report
+from mergeward_core.coverage.formats.go import executable_lines
+from mergeward_core.coverage.formats.record import Record, Unreadable
+from mergeward_core.coverage.hits import Coverage, Lines
+from mergeward_core.coverage.paths.names import is_from_windows
+from mergeward_core.coverage.paths.resolver import Placed, Resolver
+from mergeward_core.errors import CannotEvaluate, Problem
+from mergeward_core.tree import Tree
+
+_NAMED = 5  # how many paths a message lists
+
+
+@dataclass(frozen=True)
+class Report:
+    name: str  # its path from the root where it lies in the checkout, else a label
+    open: Callable[[], BinaryIO]
+    format: str | None = None  # a key of FORMATS; None: told by content
+    folder: str | None = None  # the project folder that its paths are relative to, when known
+
+
+def read_reports(
+    reports: Sequence[Report], tree: Tree, *, root: str | None = None, strip_prefixes: Sequence[str] = ()
+) -> Coverage:
+    """A line is covered if any report hit it.
+
+    `root` is the checkout's absolute path as the tests saw it. Each of `strip_prefixes` is `PREFIX`
+    or `PREFIX=FOLDER`. One report that is empty, cut off or foreign raises CannotEvaluate.
+    """
+    if not reports:
+        raise CannotEvaluate(Problem("No coverage report", "There is no report to read."))
+
+    @cache
+    def resolver(folded: bool) -> Resolver:
+        return Resolver(tree, root, strip_prefixes, folded=folded)
+
+    files: dict[str, Lines] = {}
+    ambiguous: dict[str, Problem] = {}
+    for report in reports:
+        records = _parse(report)
+        folded = any(map(is_from_windows, [*records[0].roots, *(record.name for record in records)]))
+        placements = list(resolver(folded).resolve(records, report.name, report.folder))
+        if not placements:
+            raise CannotEvaluate(_foreign(report, records))
+        parts: dict[str, list[Lines]] = defaultdict(list)
+        for placed in placements:
+            if placed.is_sure:
+                parts[placed.paths[0]].append(_lines(placed, tree))
+            else:
+                ambiguous.update(dict.fromkeys(placed.paths, _ambiguity(report, placed)))
+        for path, found in parts.items():
+            files[path] = Lines.merge([files[path], *found] if path in files else found)
+    return Coverage(files, ambiguous)
+
+
+def _parse(report: Report) -> list[Record]:
+    try:
+        with report.open() as stream:
+            return parse_report(stream, report.format)
+    except Unreadable as error:
+        detail = f"{report.name} {error}."
+    except OSError as error:
+        detail = f"{report.name} cannot be read: {error.strerror or error}."
+    raise CannotEvaluate(Problem("Unreadable coverage report", detail))
+
+
+def _lines(placed: Placed, tree: Tree) -> Lines:
+    record = placed.record
+    return executable_lines(record.blocks, tree.read(placed.paths[0])) if record.blocks else record.lines
+
+
+def _foreign(report: Report, records: Sequence[Record]) -> Problem:
+    listed = _some(list(dict.fromkeys(record.name for record in records)))
+    roots = f" under {_some(records[0].roots)}" if any(records[0].roots) else ""
+    return Problem(
+        "The coverage report is not about this commit",
+        f"The files that {report.name} lists do not match the repository's: {listed}{roots}. If it does "
+        "belong here, commit those files, or say where they are with --strip-prefix PREFIX[=FOLDER].",
+    )
+
+
+def _ambiguity(report: Report, placed: Placed) -> Problem:
+    candidates = _some(placed.paths) if len(placed.paths) > 1 else f"{placed.paths[0]}, a namesake of it"
+    return Problem(
+        "Ambiguous path in a coverage report",
+        f"{report.name} lists {placed.record.name}, which could be any of: {candidates}. Have the tool write "
+        "paths from the repository's root, keep each report in its own project's folder, or say which is "
+        "meant with --strip-prefix PREFIX[=FOLDER].",
+    )
+
+
+def _some(paths: Sequence[str]) -> str:
+    more = f" and {len(paths) - _NAMED:,} more" if len(paths) > _NAMED else ""
+    return ", ".join(path[:200] for path in paths[:_NAMED]) + more
