@@ -1,0 +1,146 @@
+"""A checkout or a bare mirror, read without changing it."""
+
+import re
+from pathlib import Path
+from typing import Self
+
+from mergeward_checks.git.command import Git
+from mergeward_checks.git.diffing import RENAMES, diff_commits
+from mergeward_checks.git.objects import Blobs, CommitTree
+from mergeward_checks.git.snapshot import commit_working_tree
+from mergeward_core.diff.change import Change
+from mergeward_core.diff.parse import Budget
+from mergeward_core.errors import CannotEvaluate, Problem
+from mergeward_core.tree import Tree
+
+_SHA = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
+_ACTIONS_CURE = "In GitHub Actions, give actions/checkout `fetch-depth: 0`."
+
+
+class Repository:
+    """Threads may share one. Every method raises CannotEvaluate where git has no answer."""
+
+    def __init__(self, path: Path) -> None:
+        self.root, self.git_dir, self._bare = _locate(path)
+        self._git = Git.at(self.root)
+        self._blobs = Blobs(self._git)
+        self._trees: dict[str, CommitTree] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._blobs.close()
+
+    def resolve(self, ref: str) -> str:
+        """The id of the commit that a branch, tag or other revision names."""
+        if sha := self._find(ref):
+            return sha
+        raise CannotEvaluate(Problem("Unknown commit", self._how_to_get(ref)))
+
+    def merge_base(self, base: str, head: str) -> str:
+        return self._merge_base(self.resolve(base), self.resolve(head), f"{base} and {head}")
+
+    def tree_id(self, sha: str) -> str:
+        return self._git.text("rev-parse", f"{self.resolve(sha)}^{{tree}}")
+
+    def parents(self, sha: str) -> tuple[str, ...]:
+        """As the commit records them, also where a shallow clone does not hold them."""
+        headers = self._git.text("cat-file", "commit", self.resolve(sha)).partition("\n\n")[0]
+        return tuple(re.findall(r"^parent (\w+)$", headers, re.MULTILINE))
+
+    def tree(self, sha: str) -> Tree:
+        return self._tree(sha if sha in self._trees else self.resolve(sha))
+
+    def read(self, sha: str, path: str) -> bytes | None:
+        """None where the commit has no regular file there."""
+        tree = self.tree(sha)
+        return tree.read(path) if path in tree.paths else None
+
+    def change(self, base: str, head: str, budget: Budget | None = None) -> Change:
+        """What `head` did since its merge base with `base`."""
+        head_sha = self.resolve(head)
+        fork = self._merge_base(self.resolve(base), head_sha, f"{base} and {head}")
+        objects = self.git_dir / "objects"
+        if any(objects.glob("pack/*.promisor")):
+            # Only the real repository knows where a partial clone gets the blobs that it lacks.
+            self._git.call("diff-tree", "-r", "--shortstat", "--no-textconv", *RENAMES, fork, head_sha)
+        files = diff_commits(objects, fork, head_sha, budget or Budget())
+        return Change(self._tree(fork), self._tree(head_sha), files)
+
+    def snapshot(self) -> str:
+        """A commit of HEAD with the uncommitted work, untracked files too unless they are ignored."""
+        head = self.resolve("HEAD")
+        return head if self._bare else commit_working_tree(self._git, head)
+
+    def _tree(self, sha: str) -> CommitTree:
+        return self._trees.setdefault(sha, CommitTree(sha, self._git, self._blobs))
+
+    def _find(self, ref: str) -> str | None:
+        if ref.startswith("-") or "\0" in ref:
+            return None
+        found = self._git.text("rev-parse", "--quiet", "--verify", f"{ref}^{{commit}}")
+        return found if _SHA.fullmatch(found) else None
+
+    def _merge_base(self, base: str, head: str, names: str) -> str:
+        fork = self._git.text("merge-base", base, head)
+        edge = self._shallow_edge()
+        if (
+            edge
+            and fork
+            and fork != base
+            and edge & set(self._git.text("rev-list", head, f"^{fork}").split())
+        ):
+            fork = ""  # the history that was cut off may hold a nearer one
+        if fork:
+            return fork
+        if edge:
+            detail = (
+                f"This shallow clone does not reach back to where {names} parted. "
+                f"Run `git fetch --unshallow`. {_ACTIONS_CURE}"
+            )
+            raise CannotEvaluate(Problem("The clone is too shallow", detail))
+        detail = f"{names} have unrelated histories, so there is no merge base. Check the base."
+        raise CannotEvaluate(Problem("No common ancestor", detail))
+
+    def _shallow_edge(self) -> set[str]:
+        """The commits whose parents a shallow clone lacks."""
+        listing = self.git_dir / "shallow"
+        return set(listing.read_text().split()) if listing.exists() else set()
+
+    def _how_to_get(self, ref: str) -> str:
+        if ref == "HEAD":
+            return "The repository has no commit yet."
+        unknown = f"{ref!r} names no commit in this repository."
+        if self._find(f"origin/{ref}"):
+            return f"{unknown} Did you mean 'origin/{ref}'?"
+        wanted = ""
+        if _SHA.fullmatch(ref):
+            wanted = f" origin {ref}"
+        elif re.fullmatch(r"\w[\w./-]*", ref):
+            wanted = f" origin {ref.removeprefix('origin/')}:{ref}"
+            wanted = wanted.replace(":origin/", ":refs/remotes/origin/")
+        if self._shallow_edge():
+            return f"{unknown} The clone is shallow: run `git fetch --unshallow{wanted}`. {_ACTIONS_CURE}"
+        return f"{unknown} Check the name, or run `git fetch{wanted}`."
+
+
+def _locate(path: Path) -> tuple[Path, Path, bool]:
+    """The root, the git folder that all worktrees share, and whether there is no checkout."""
+    if not path.is_dir():
+        raise CannotEvaluate(Problem("Not a git repository", f"There is no folder {path}."))
+    git = Git.at(path)
+    try:
+        answer = git.text("rev-parse", "--is-inside-work-tree", "--git-common-dir")
+    except CannotEvaluate as error:
+        if "not a git repository" not in error.problem.detail:
+            raise
+        raise CannotEvaluate(Problem("Not a git repository", f"{path.resolve()} is not in one.")) from error
+    in_checkout, _, git_folder = answer.partition("\n")
+    git_dir = (path / git_folder).resolve()
+    if in_checkout == "true":
+        return Path(git.text("rev-parse", "--show-toplevel")), git_dir, False
+    return git_dir, git_dir, True

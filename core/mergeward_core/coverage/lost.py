@@ -1,0 +1,51 @@
+"""Lines that a change did not touch, but that its tests no longer reach."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from mergeward_core.coverage.hits import Coverage
+from mergeward_core.coverage.result import FileResult, LostCoverage
+from mergeward_core.coverage.statuses import Scope, Statuses
+from mergeward_core.diff.change import Change, Hunk
+from mergeward_core.languages.source import Source
+
+
+def find_lost(
+    change: Change,
+    baseline: Coverage,
+    coverage: Coverage,
+    files: Sequence[FileResult],
+    scope: Scope,
+    statuses: Statuses,
+) -> tuple[LostCoverage, ...]:
+    changed = {file.old_path: file for file in change.files}
+    charged = {file.path: file.missing for file in files}
+    lost = []
+    for old_path, before in baseline.files.items():
+        file = changed.get(old_path)
+        path = file.path if file else old_path
+        if path is None or path not in change.head.paths or path in coverage.ambiguous:
+            continue
+        now = coverage.files.get(path)
+        if (file is None and now == before) or not scope.counts(path):
+            continue
+        lines = set(_untouched(before.covered, file.hunks if file else ()))
+        if now is not None:
+            lines.intersection_update(now.missing)
+        elif not statuses.is_measured(path):
+            continue
+        if lines := lines.difference(charged.get(path, ())):
+            source = Source(change.head, path)
+            with_code = [line for line in sorted(lines) if line < len(source.lines) and source.has_code(line)]
+            lost.append(LostCoverage(path, tuple(with_code)))
+    return tuple(sorted((entry for entry in lost if entry.lines), key=lambda entry: entry.path))
+
+
+def _untouched(lines: Iterable[int], hunks: Sequence[Hunk]) -> Iterator[int]:
+    """The head's numbers for those of the base's sorted lines that no hunk removed."""
+    passed = shift = 0
+    for line in lines:
+        while passed < len(hunks) and hunks[passed].old_start + len(hunks[passed].removed) <= line:
+            shift += len(hunks[passed].added) - len(hunks[passed].removed)
+            passed += 1
+        if passed == len(hunks) or line < hunks[passed].old_start:
+            yield line + shift

@@ -1,0 +1,44 @@
+"""What a repository's own coverage tools are set to leave out."""
+
+import posixpath
+from collections.abc import Callable
+
+from mergeward_core.coverage.omissions import coveragepy, jacoco, javascript
+from mergeward_core.coverage.omissions.settings import Settings
+from mergeward_core.languages import family_of
+from mergeward_core.tree import Tree
+
+# Reads one folder's files, given by name, and returns None where they hold no coverage settings.
+_Reader = Callable[[Callable[[str], str]], Settings | None]
+
+READERS: dict[str, _Reader] = {
+    "Python": coveragepy.read,
+    "JavaScript": javascript.read,
+    "Java": jacoco.read,
+}
+
+
+class Omissions:
+    def __init__(self, tree: Tree) -> None:
+        self._tree = tree
+        self._settings: dict[tuple[str, str], Settings | None] = {}
+
+    def rule(self, path: str) -> str:
+        """The setting that leaves this file out, or "". The nearest folder that has settings decides."""
+        family, folder = family_of(path), path
+        while folder and family in READERS:
+            folder = posixpath.dirname(folder)
+            if settings := self._read(family, folder):
+                prefix = f"{folder}/" if folder else ""
+                reason = settings.omits(path.removeprefix(prefix))
+                return reason and f"{prefix}{settings.file} {reason}"
+        return ""
+
+    def _read(self, family: str, folder: str) -> Settings | None:
+        def text(name: str) -> str:
+            path = posixpath.join(folder, name)
+            return self._tree.read(path).decode("utf-8-sig", "replace") if path in self._tree.paths else ""
+
+        if (family, folder) not in self._settings:
+            self._settings[family, folder] = READERS[family](text)
+        return self._settings[family, folder]

@@ -1,0 +1,75 @@
+"""coverage.py's `omit`, `include` and `source`, from the file that it would read itself."""
+
+import posixpath
+import re
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
+
+from mergeward_core.coverage.globs import glob_matches
+from mergeward_core.coverage.omissions.settings import Pattern, Settings, strings, table
+
+_FILES = (".coveragerc", ".coveragerc.toml", "setup.cfg", "tox.ini", "pyproject.toml")
+
+
+def read(text: Callable[[str], str]) -> Settings | None:
+    for name in _FILES:
+        if (content := text(name)) and (sections := _sections(name, content)):
+            return _settings(name, table(sections, "run"), table(sections, "report"))
+    return None
+
+
+def _sections(name: str, content: str) -> Mapping[str, Any]:
+    """Settings that cannot be read omit nothing."""
+    import configparser
+    import tomllib
+
+    its_own = name.startswith(".coveragerc")
+    try:
+        if name.endswith(".toml"):
+            document = tomllib.loads(content)
+            return table(document, "tool", "coverage") or (document if its_own else {})
+        parser = configparser.ConfigParser(interpolation=None, strict=False)
+        parser.read_string(content)
+    except (configparser.Error, tomllib.TOMLDecodeError):
+        return {}
+    return {
+        section.removeprefix("coverage:"): {
+            key: [item.strip() for item in re.split(r"[,\n]", value)] for key, value in parser.items(section)
+        }
+        for section in parser.sections()
+        if its_own or section.startswith("coverage:")
+    }
+
+
+def _settings(name: str, run: Mapping[str, Any], report: Mapping[str, Any]) -> Settings:
+    sources = [source for key in ("source", "source_pkgs", "source_dirs") for source in strings(run.get(key))]
+    # coverage.py ignores the run's `include` where it has a `source`.
+    measured = [Pattern(source, partial(_in_source, source)) for source in sources] or _globs(run, "include")
+    return Settings(name, _globs(run, "omit") + _globs(report, "omit"), (measured, _globs(report, "include")))
+
+
+def _globs(section: Mapping[str, Any], key: str) -> list[Pattern]:
+    # What a variable holds is unknown here, so it is taken in the way that leaves the file measured.
+    return [
+        Pattern(glob, partial(_matches, "*" if "$" in glob and key == "include" else glob))
+        for glob in strings(section.get(key))
+    ]
+
+
+def _matches(glob: str, path: str) -> bool:
+    """coverage.py matches absolute paths, and there a star at either end crosses folders."""
+    if "/" not in glob:
+        glob = f"**/{glob}"
+    glob = re.sub(r"^\*+/", "**/", glob.removeprefix("./"))
+    glob = re.sub(r"/\*+$", "/**", glob)
+    return glob_matches(glob, path)
+
+
+def _in_source(source: str, path: str) -> bool:
+    """A source is a folder, or the name of a package or module that may lie anywhere, as under src/."""
+    folder = posixpath.normpath(source)
+    if folder == "." or folder.startswith(("/", "..")) or "$" in source or path.startswith(f"{folder}/"):
+        return True
+    module = f"/{posixpath.splitext(path)[0]}/"
+    return f"/{folder.replace('.', '/')}/" in module

@@ -1,0 +1,41 @@
+"""One tool's choice of files, in a form that all tools share."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Pattern:
+    text: str  # as the settings spell it
+    matches: Callable[[str], bool]  # given a path from the settings' folder
+
+
+@dataclass(frozen=True)
+class Settings:
+    file: str
+    omit: Sequence[Pattern] = ()
+    include: Sequence[Sequence[Pattern]] = ()  # a file must match something in each list that is not empty
+    keep: Sequence[Pattern] = ()  # exceptions to `omit`
+
+    def omits(self, path: str) -> str:
+        """Why the file is left out, or ""."""
+        for pattern in self.omit:
+            if pattern.matches(path) and not any(kept.matches(path) for kept in self.keep):
+                return f"omits {pattern.text}"
+        for patterns in self.include:
+            if patterns and not any(pattern.matches(path) for pattern in patterns):
+                return f"measures only {', '.join(pattern.text for pattern in patterns)}"
+        return ""
+
+
+def table(value: Any, *keys: str) -> Mapping[str, Any]:
+    """The table under these keys, or an empty one where the settings have something else."""
+    for key in keys:
+        value = value.get(key) if isinstance(value, Mapping) else None
+    return value if isinstance(value, Mapping) else {}
+
+
+def strings(value: Any) -> list[str]:
+    values = value if isinstance(value, list) else [value]
+    return [text for text in values if isinstance(text, str) and text]

@@ -1,0 +1,136 @@
+"""Finds the blocks of code that a change moved, within a file or between files, and left as they were.
+
+Blocks are compared by their lines that hold words, so blank lines, comments and lone brackets neither
+make a block nor break one. Each removed line pays for one added line, so a second copy is new.
+"""
+
+import re
+from collections import defaultdict, deque
+from collections.abc import Iterator, Mapping, Sequence, Set
+from dataclasses import dataclass
+from itertools import islice
+
+from mergeward_core.diff.regions import WORD, Edit
+from mergeward_core.languages import family_of
+from mergeward_core.languages.source import Source
+
+MIN_LINES, MIN_LETTERS = 3, 20
+MIN_LETTERS_IN_TWO_LINES = 40  # unless they begin a definition
+
+# Both bound the work for each added line, which keeps the whole linear however many lines are alike.
+_MAX_ORIGINS = 8
+_MAX_BRIDGE = 3
+
+_DEFINITION = re.compile(
+    rb"\s*(?:(?:export|async|pub|public|private|static) )*(?:def|class|func|function|fn|fun) "
+)
+
+
+@dataclass
+class _Side:
+    """The lines with words of one version of a file. Everything else here is an index into these lists."""
+
+    source: Source
+    numbers: list[int]
+    spellings: list[str]
+    changed: Set[int]  # line numbers
+    free: list[bool]  # changed, and not yet explained
+
+    def seed(self, at: int) -> tuple[str, ...] | None:
+        """What a block that begins here would be filed under."""
+        if at + 1 < len(self.free) and self.free[at] and self.free[at + 1]:
+            kind = family_of(self.source.path) or self.source.path.rpartition(".")[2]
+            return kind, self.spellings[at], self.spellings[at + 1]
+        return None
+
+
+_Origins = Mapping[tuple[str, ...], deque[tuple[_Side, int]]]
+
+
+def find_moved(edits: Sequence[Edit], explained: Sequence[tuple[Set[int], Set[int]]]) -> list[set[int]]:
+    """For each edit, its added lines that moved there. `explained` has the old and new lines to pass over."""
+    removed = [_unexplained(edit.removed, lines) for edit, (lines, _) in zip(edits, explained, strict=True)]
+    added = [_unexplained(edit.added, lines) for edit, (_, lines) in zip(edits, explained, strict=True)]
+    both = {text for lines in removed for text in lines.values()}
+    both &= {text for lines in added for text in lines.values()}
+    shared = {text for text in both if WORD.search(text)}
+
+    origins: defaultdict[tuple[str, ...], deque[tuple[_Side, int]]] = defaultdict(deque)
+    for edit, lines in zip(edits, removed, strict=True):
+        if old := _side(edit.old, edit.removed.keys(), lines, shared):
+            for at in range(len(old.free)):
+                if seed := old.seed(at):
+                    origins[seed].append((old, at))
+    arrivals = (
+        _side(edit.new, edit.added.keys(), lines, shared) for edit, lines in zip(edits, added, strict=True)
+    )
+    return [_moved_into(new, origins) if new else set() for new in arrivals]
+
+
+def _unexplained(lines: Mapping[int, bytes], explained: Set[int]) -> Mapping[int, bytes]:
+    return {line: text for line, text in lines.items() if line not in explained} if explained else lines
+
+
+def _side(
+    source: Source | None, changed: Set[int], free: Mapping[int, bytes], shared: Set[bytes]
+) -> _Side | None:
+    """None, and nothing lexed, where too few of its lines turn up on the other side of the change."""
+    if source is None or sum(text in shared for text in free.values()) < 2:
+        return None
+    numbers = [line for line, text in enumerate(source.lines) if WORD.search(text) and source.has_code(line)]
+    spellings = [source.spelling(line) for line in numbers]
+    return _Side(source, numbers, spellings, changed, [line in free for line in numbers])
+
+
+def _moved_into(new: _Side, origins: _Origins) -> set[int]:
+    moved: set[int] = set()
+    for at in range(len(new.free)):
+        waiting = origins.get(new.seed(at) or ())
+        while waiting and not waiting[0][0].seed(waiting[0][1]):
+            waiting.popleft()
+        if not waiting:
+            continue
+        found = [(old, _block(old, start, new, at)) for old, start in islice(waiting, _MAX_ORIGINS)]
+        old, block = max(found, key=lambda candidate: len(candidate[1]))
+        if _is_substantial([new.source.lines[new.numbers[after]] for _, after in block]):
+            for before, after in block:
+                old.free[before] = new.free[after] = False
+                moved.update(_with_brackets(new, after))
+    return moved
+
+
+def _block(old: _Side, start: int, new: _Side, at: int) -> list[tuple[int, int]]:
+    """The pairs of a removed and an added line that agree around this pair, in order."""
+    above = list(_agreeing(old, start - 1, new, at - 1, step=-1))
+    return [*reversed(above), *_agreeing(old, start, new, at, step=1)]
+
+
+def _agreeing(old: _Side, before: int, new: _Side, after: int, step: int) -> Iterator[tuple[int, int]]:
+    bridge = 0
+    while 0 <= before < len(old.free) and 0 <= after < len(new.free) and bridge <= _MAX_BRIDGE:
+        if old.spellings[before] != new.spellings[after]:
+            return
+        if old.free[before] and new.free[after]:
+            bridge = 0
+            yield before, after
+        elif new.numbers[after] in new.changed:
+            return
+        else:
+            bridge += 1  # git paired this line of the block with a twin elsewhere, and calls it unchanged
+        before, after = before + step, after + step
+
+
+def _is_substantial(lines: list[bytes]) -> bool:
+    letters = sum(len(WORD.findall(line)) for line in lines)
+    if len(lines) < 2 or letters < MIN_LETTERS:
+        return False
+    return len(lines) >= MIN_LINES or letters >= MIN_LETTERS_IN_TWO_LINES or bool(_DEFINITION.match(lines[0]))
+
+
+def _with_brackets(new: _Side, at: int) -> Iterator[int]:
+    """A moved line, and the added lines below it that only close or open brackets."""
+    yield new.numbers[at]
+    end = new.numbers[at + 1] if at + 1 < len(new.numbers) else len(new.source.lines)
+    for line in range(new.numbers[at] + 1, end):
+        if line in new.changed and not new.source.lines[line].translate(None, b"()[]{},;: \t\r"):
+            yield line

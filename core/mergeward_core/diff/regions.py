@@ -1,0 +1,58 @@
+"""The lines that a change removed and added, gathered by place."""
+
+import re
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from mergeward_core.diff.change import Hunk
+from mergeward_core.languages.source import Source
+
+WORD = re.compile(rb"[0-9A-Za-z\x80-\xff]")
+
+
+@dataclass
+class Region:
+    """Hunks with nothing but blank lines and punctuation between them.
+
+    Git pairs up any two blank lines or braces, and so cuts one edit into several hunks.
+    """
+
+    removed: list[int] = field(default_factory=list)
+    added: list[int] = field(default_factory=list)
+
+
+@dataclass
+class Edit:
+    """One file's side-by-side versions. A side is None where it is absent, or is not source that counts."""
+
+    old: Source | None
+    new: Source | None
+    hunks: tuple[Hunk, ...]
+
+    @cached_property
+    def removed(self) -> dict[int, bytes]:
+        """The removed lines by number, without any whitespace: a quick test of what may be the same."""
+        return _squeezed([(hunk.old_start, hunk.removed) for hunk in self.hunks] if self.old else [])
+
+    @cached_property
+    def added(self) -> dict[int, bytes]:
+        return _squeezed([(hunk.new_start, hunk.added) for hunk in self.hunks] if self.new else [])
+
+    def regions(self, new: Source) -> list[Region]:
+        regions: list[Region] = []
+        end = 0
+        for hunk in self.hunks:
+            if not regions or any(WORD.search(new.lines[line]) for line in range(end, hunk.new_start)):
+                regions.append(Region())
+            end = hunk.new_start + len(hunk.added)
+            regions[-1].removed += range(hunk.old_start, hunk.old_start + len(hunk.removed))
+            regions[-1].added += range(hunk.new_start, end)
+        return regions
+
+
+def _squeezed(runs: list[tuple[int, tuple[bytes, ...]]]) -> dict[int, bytes]:
+    return {
+        number: line.removeprefix(b"\xef\xbb\xbf").translate(None, b" \t\r\f\v")
+        for start, lines in runs
+        for number, line in enumerate(lines, start)
+    }

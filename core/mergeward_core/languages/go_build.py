@@ -1,0 +1,64 @@
+"""Whether Go leaves a file out of the build because it is for another platform."""
+
+import re
+from collections.abc import Iterable, Set
+
+
+def _tags(names: str) -> frozenset[str]:
+    return frozenset(names.split())
+
+
+_UNIX = _tags("aix android darwin dragonfly freebsd hurd illumos ios linux netbsd openbsd solaris")
+_SYSTEMS = _UNIX | _tags("js plan9 wasip1 windows zos")
+_PROCESSORS = _tags(
+    "386 amd64 arm arm64 loong64 mips mips64 mips64le mipsle ppc64 ppc64le riscv64 s390x wasm"
+)
+_NEVER_SET = ("ignore", "tools", "mage")  # by convention, for programs that only `go run` or a tool builds
+_MAX_TERMS = 200
+
+# A tag that we know nothing of may be set or not, so a constraint has three values.
+_FALSE, _UNKNOWN, _TRUE = 0, 1, 2
+
+
+def platforms(measured: Iterable[str]) -> frozenset[str]:
+    """The systems and processors that the measured files' names show, or else those of a usual runner."""
+    tags = {tag for path in measured if path.endswith(".go") for tag in _name_tags(path)}
+    return frozenset((tags & _SYSTEMS or {"linux"}) | (tags & _PROCESSORS or {"amd64"}))
+
+
+def is_left_out(path: str, header: str, built_for: Set[str]) -> bool:
+    if any(tag not in built_for for tag in _name_tags(path)):
+        return True
+    constraint = re.search(r"^//go:build (.*)", header, re.MULTILINE)
+    terms = re.findall(r"[\w.]+|&&|\|\||[!()]", constraint[1]) if constraint else []
+    return 0 < len(terms) <= _MAX_TERMS and _either(terms[::-1], built_for) == _FALSE
+
+
+def _name_tags(path: str) -> list[str]:
+    suffixes = path.rpartition("/")[2].removesuffix(".go").split("_")[1:]
+    if len(suffixes) > 1 and suffixes[-2] in _SYSTEMS and suffixes[-1] in _PROCESSORS:
+        return suffixes[-2:]
+    return [tag for tag in suffixes[-1:] if tag in _SYSTEMS | _PROCESSORS]
+
+
+def _either(stack: list[str], built_for: Set[str]) -> int:
+    """Evaluates the terms on the stack up to a closing bracket. `&&` binds tighter than `||`."""
+    best, current = _FALSE, _term(stack, built_for)
+    while stack and (operator := stack.pop()) != ")":
+        if operator == "||":
+            best, current = max(best, current), _TRUE
+        current = min(current, _term(stack, built_for))
+    return max(best, current)
+
+
+def _term(stack: list[str], built_for: Set[str]) -> int:
+    tag = stack.pop() if stack else ""
+    if tag == "!":
+        return _TRUE - _term(stack, built_for)
+    if tag == "(":
+        return _either(stack, built_for)
+    if tag == "unix":
+        return _TRUE if built_for & _UNIX else _FALSE
+    if tag in _SYSTEMS or tag in _PROCESSORS or tag in _NEVER_SET:
+        return _TRUE if tag in built_for else _FALSE
+    return _UNKNOWN

@@ -1,0 +1,153 @@
+"""One version of one file, and what its lines hold. It is lexed only when an answer needs that."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from mergeward_core.languages.python import parse_python
+from mergeward_core.languages.statements import parse_statements
+from mergeward_core.languages.table import Language, Spacing, language_for
+from mergeward_core.languages.tokens import Parsed, Statement, Token, lex
+from mergeward_core.tree import Tree
+
+MAX_LEXED_BYTES = 2**20
+
+LONE_CR = re.compile(rb"\r(?!\n|\Z)")
+_BLOCK_COMMENT = re.compile(rb"/\*.*?(?:\*/|\Z)|<!--.*?(?:-->|\Z)", re.DOTALL)
+_CLOSERS = frozenset("{})];,")
+_RUST_TEST_ONLY = ["#", "#", "[", "cfg", "(", "test", ")", "]"]
+
+
+@dataclass
+class _Lexed:
+    """By line number. A line that is in no table is blank."""
+
+    spelling: dict[int, list[str]] = field(default_factory=dict)
+    code: set[int] = field(default_factory=set)
+    statements: dict[int, Statement] = field(default_factory=dict)
+    in_order: list[Statement] = field(default_factory=list)
+
+
+class Source:
+    """Lines count from 1 and end at line feeds, as git's do."""
+
+    def __init__(self, tree: Tree, path: str) -> None:
+        self.path = path
+        self.language = language_for(path)
+        self._is_python = self.language is not None and self.language.name == "Python"
+        self._tree = tree
+
+    @cached_property
+    def content(self) -> bytes:
+        return self._tree.read(self.path)
+
+    @cached_property
+    def lines(self) -> list[bytes]:
+        """With an empty one in front, so that a line's number is its index."""
+        return [b"", *self.content.removeprefix(b"\xef\xbb\xbf").split(b"\n")]
+
+    def has_code(self, line: int) -> bool:
+        """Whether the line holds more than whitespace and comments."""
+        text = self.lines[line].strip()
+        if text and not text.startswith((b"#", b"//")) and line not in self._near_block_comments:
+            return True
+        return line in self._lexed.code
+
+    def statement_at(self, line: int) -> Statement | None:
+        """None for a line that is blank, a comment, or only the brackets that end a block."""
+        return self._lexed.statements.get(line) if self.lines[line].strip() else None
+
+    def spelling(self, line: int) -> str:
+        """Equal for two lines that differ only in whitespace that has no meaning."""
+        return "".join(self._lexed.spelling.get(line, ()))
+
+    @property
+    def runs(self) -> bool:
+        """Whether anything in the file can run."""
+        return any(statement.runs for statement in self._lexed.statements.values())
+
+    @property
+    def header(self) -> str:
+        """The comments and docstrings above the first line of code."""
+        code = (n for n, at in self._lexed.statements.items() if at.runs or not self._is_python)
+        first = min(code, default=len(self.lines))
+        if first == 1 and self.lines[1].startswith(b"<?php"):
+            first = min((n for n in self._lexed.statements if n > 1), default=len(self.lines))
+        return b"\n".join(self.lines[1:first]).decode(errors="replace")
+
+    @cached_property
+    def test_lines(self) -> frozenset[int]:
+        """The lines of tests that live in a source file, as Rust's do under `#[cfg(test)]`."""
+        if not self.path.endswith(".rs") or b"cfg(test)" not in self.content:
+            return frozenset()
+        tests: set[Statement | None] = set()
+        marked = False
+        for statement in self._lexed.in_order:
+            if marked or statement.parent in tests:
+                tests.add(statement)
+            marked = statement.words == _RUST_TEST_ONLY or (marked and statement.words[:1] == ["#"])
+        return frozenset(token.line for token, statement in self._parsed if statement in tests)
+
+    @cached_property
+    def _near_block_comments(self) -> set[int]:
+        """Every line that may be in one. It takes no notice of strings, and so costs next to nothing."""
+        lines: set[int] = set()
+        line, position = 1, 0
+        for comment in _BLOCK_COMMENT.finditer(self.content):
+            line += self.content.count(b"\n", position, comment.start())
+            position = comment.start()
+            lines.update(range(line, line + comment[0].count(b"\n") + 1))
+        return lines
+
+    @cached_property
+    def _parsed(self) -> Parsed:
+        parsed = None
+        # A lone carriage return ends a comment in most languages, and so could hide code from a lexer.
+        if self.language and len(self.content) <= MAX_LEXED_BYTES and not LONE_CR.search(self.content):
+            text = self.content.decode("utf-8-sig", "surrogateescape")
+            parsed = _parse(text.replace("\r", "") + "\n", self.language)
+        return list(_line_by_line(self.lines)) if parsed is None else parsed
+
+    @cached_property
+    def _lexed(self) -> _Lexed:
+        spacing = self.language.spacing if self.language else "layout"
+        lexed, begun = _Lexed(), set()
+        for token, statement in self._parsed:
+            spelling = lexed.spelling.setdefault(token.line, [])
+            if spacing == "layout" and not spelling:
+                spelling.append(self.lines[token.line].rstrip().decode("latin-1"))
+            if statement and statement not in begun:
+                begun.add(statement)
+                lexed.in_order.append(statement)
+                spelling.append(f"\n{statement.indent}")
+            spelling.append(_spell(token, spacing))
+            if statement is None:
+                continue
+            lexed.code.add(token.line)
+            closes = token.kind == "code" and token.text in _CLOSERS and not self._is_python
+            if not closes and token.line not in lexed.statements:
+                lexed.statements[token.line] = statement
+                statement.lines.append(token.line)
+        return lexed
+
+
+def _parse(text: str, language: Language) -> Parsed | None:
+    if language.name == "Python":
+        return parse_python(text)
+    return parse_statements(lex(text, language.lexer), language)
+
+
+def _line_by_line(lines: list[bytes]) -> Iterable[tuple[Token, Statement]]:
+    """For what cannot be lexed: each line that is not blank is a statement, in which every space counts."""
+    for number, line in enumerate(lines):
+        if line.strip():
+            yield Token("string", line.removesuffix(b"\r").decode("latin-1"), number), Statement(number)
+
+
+def _spell(token: Token, spacing: Spacing) -> str:
+    """The text behind a control character for its kind, so that code never equals a string or a comment."""
+    if token.kind == "comment":
+        return "\1" + "".join(token.text.split())
+    gap = " " if token.spaced and (spacing != "none" or token.kind == "directive") else ""
+    return gap + ("\2" if token.kind == "string" else "\3") + token.text

@@ -1,0 +1,136 @@
+"""Groups tokens into statements, for languages with brackets and either semicolons or line ends.
+
+Where a brace could open a block or a literal it is taken for a block, since a line in a block never
+borrows the coverage of the line that opened it.
+"""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+from mergeward_core.languages.table import Language
+from mergeward_core.languages.tokens import Parsed, Statement, Token
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+_GOES_ON_AFTER = _words(
+    r"= += -= *= /= := , . ?. : + - / % && || ?? ?: & < == != === !== <= >= => -> \ extends"
+)
+_GOES_ON_BEFORE = _words(". ?. ? : ?: + && || ?? | & > >> = == != === !== => , ; { as extends implements")
+_LITERAL_AFTER = _words("= ( [ , return")
+_OBJECT_AFTER = _words(": ? && || ?? | & < ... import export default type const let var yield await throw")
+_CONDITIONS = _words("if for foreach while")
+_HEAD_WORDS = 400  # more than any declaration's head needs, and a bound on the patterns' work
+
+
+@dataclass
+class _Frame:
+    """The file, or an open bracket."""
+
+    owner: Statement | None  # the statement that opened it
+    is_block: bool  # it holds statements of its own
+    current: Statement | None = None
+
+
+def parse_statements(tokens: Iterable[Token], language: Language) -> Parsed:
+    parser = _Parser(language)
+    parsed = [(token, None if token.kind == "comment" else parser.take(token)) for token in tokens]
+    _mark_declarations(parser.statements, language)
+    return parsed
+
+
+class _Parser:
+    def __init__(self, language: Language) -> None:
+        self.statements: list[Statement] = []
+        self._language = language
+        self._frames = [_Frame(None, is_block=True)]
+        self._last = Token("code", "", 0)
+        self._closed: _Frame | None = None  # what the last token closed
+
+    def take(self, token: Token) -> Statement | None:
+        word = _word(token)
+        closed = None
+        if token.kind == "code" and word in (")", "]", "}") and len(self._frames) > 1:
+            closed = self._frames.pop()
+            statement = closed.owner
+        else:
+            statement = self._statement_for(token)
+        if statement and not (word == '"' == _word(self._last) and statement.words):
+            statement.words.append(word)
+        if token.kind == "code" and word in ("(", "[", "{") and statement:
+            is_block = word == "{" and not self._opens_literal(token, statement)
+            self._frames.append(_Frame(statement, is_block))
+        self._last, self._closed = token, closed
+        return statement
+
+    def _statement_for(self, token: Token) -> Statement | None:
+        frame = self._frames[-1]
+        if not frame.is_block:
+            return frame.owner
+        if frame.current is None or self._ends_before(token, frame.current):
+            frame.current = Statement(token.line, frame.owner)
+            self.statements.append(frame.current)
+            if token.kind == "directive":
+                frame.current.words.append("#")
+        return frame.current
+
+    def _ends_before(self, token: Token, statement: Statement) -> bool:
+        word, last, opening = _word(token), _word(self._last), statement.words[0]
+        on_new_line = token.spaced and token.line > self._last.line
+        if opening == "#":
+            return on_new_line or token.kind == "code"
+        if last == ";" or (last == ":" and opening in ("case", "default")):
+            return True
+        if self._closed and self._closed.is_block:
+            return word == "{" or word not in _GOES_ON_BEFORE
+        if word != "{" and self._starts_body(word, statement):
+            return True
+        if not on_new_line:
+            return False
+        if self._language.semicolons and opening != "@":
+            return token.kind == "directive" or (last == "," and "=>" in statement.words[:_HEAD_WORDS])
+        return last not in _GOES_ON_AFTER and word not in _GOES_ON_BEFORE
+
+    def _starts_body(self, word: str, statement: Statement) -> bool:
+        """Whether this is the body, without braces, of an `else` or of a condition."""
+        if statement.words[0] in _CONDITIONS:
+            return self._closed is not None and _word(self._last) == ")" and word.isidentifier()
+        return len(statement.words) == 1 and statement.words[0] in ("else", "do")
+
+    def _opens_literal(self, brace: Token, statement: Statement) -> bool:
+        last = _word(self._last)
+        if len(statement.words) == 1:
+            return False
+        if last in _LITERAL_AFTER or (last == "{" and not self._frames[-1].is_block):
+            return True
+        match self._language.family or self._language.name:
+            case "JavaScript":
+                return last in _OBJECT_AFTER
+            case "Go":
+                return not brace.spaced and last != ")" and statement.words[0] != "func"
+        return last == "]" and self._language.name in ("Java", "C#")
+
+
+def _word(token: Token) -> str:
+    return '"' if token.kind == "string" else token.text
+
+
+def _mark_declarations(statements: list[Statement], language: Language) -> None:
+    roles: dict[Statement | None, Literal["file", "declaration", "outline", "runs"]] = {None: "file"}
+    for statement in statements:  # parents come before what they hold
+        around, head = roles[statement.parent], " ".join(statement.words[:_HEAD_WORDS])
+        if around == "declaration" or _matches(language.declaration, head):
+            roles[statement] = "declaration"
+        elif around == "outline" or (around == "file" and _matches(language.outline, head)):
+            roles[statement] = "runs" if _matches(language.runs, head) else "outline"
+        else:
+            roles[statement] = "runs"
+        statement.runs = roles[statement] == "runs"
+
+
+def _matches(pattern: str, head: str) -> bool:
+    return bool(pattern) and re.match(pattern, head) is not None
