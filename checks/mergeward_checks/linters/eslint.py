@@ -1,0 +1,129 @@
+"""ESLint, from the project's own dependencies."""
+
+import posixpath
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import cached_property
+
+from mergeward_checks.ecosystems.javascript import install_dependencies, install_root
+from mergeward_checks.linters.eslint_toolchain import imported_files, toolchain_files
+from mergeward_checks.linters.linter import Linter, outermost, project_folders, upwards
+from mergeward_checks.linters.running import TIMEOUT, Printed
+from mergeward_checks.workdir import Command, Workdir
+from mergeward_core.errors import CannotEvaluate
+from mergeward_core.findings.eslint import read_eslint
+from mergeward_core.findings.result import Finding
+from mergeward_core.findings.settings import ESLINT, ESLINT_FLAT, ESLINT_LEGACY, named, parse, value
+from mergeward_core.tree import Tree
+
+# A flat config often reads .gitignore, and a plug-in may report what Prettier's settings forbid.
+_is_settings = named(*ESLINT, ".gitignore", ".prettierrc*", "prettier.config.*", ".prettierignore")
+_is_flat, _is_legacy, _is_manifest = named(*ESLINT_FLAT), named(*ESLINT_LEGACY), named("package.json")
+_FINDINGS = 1  # its exit code for them; 2 is a crash
+
+
+class ESLint(Linter):
+    name = "eslint"
+    shared = {"package.json": ("eslintConfig", "eslintIgnore")}  # noqa: RUF012
+
+    def is_configured(self) -> bool:
+        return bool(_projects(self.base))
+
+    def is_settings(self, path: str) -> bool:
+        return _is_settings(path)
+
+    def borrowed(self, side: Tree) -> Iterable[str]:
+        return {*self._imported, *toolchain_files(self.base, side)}
+
+    def prepare(self, workdir: Workdir, tree: Tree) -> str:
+        owners = {_owner(tree, folder) or "" for folder in self._present(tree)}
+        for folder in {install_root(tree, owner): owner for owner in sorted(owners)}.values():
+            install_dependencies(workdir, tree, folder, timeout=TIMEOUT)
+        return " ".join(sorted({self._version(workdir, folder) for folder in self._present(tree)}))
+
+    def run(self, workdir: Workdir, tree: Tree) -> Iterator[Finding]:
+        projects = self._present(tree)
+        for folder, flat in projects.items():
+            arguments = ["--format=json", "--no-error-on-unmatched-pattern"]
+            if posixpath.join(folder, "eslint-suppressions.json") in tree.paths:
+                arguments.append("--pass-on-unpruned-suppressions")  # else fixing one is a crash
+            if not flat:
+                arguments += self._extensions(folder)
+            for inner in projects:
+                if inner != folder and folder in upwards(inner):
+                    arguments.append(f"--ignore-pattern={posixpath.relpath(f'/{inner}', f'/{folder}')}/**")
+            command = _command(workdir, folder, [*arguments, "."])
+            command = replace(command, env={"ESLINT_USE_FLAT_CONFIG": str(flat).lower()})
+            yield from _findings(Printed(self.name, workdir, command, (0, _FINDINGS)), workdir, tree)
+
+    def _present(self, tree: Tree) -> dict[str, bool]:
+        """Of a project that this side does not have, only the base's settings are there."""
+        gone = {
+            posixpath.dirname(path)
+            for path in self.base.paths
+            if _is_manifest(path) and path not in tree.paths
+        }
+        return {
+            folder: flat
+            for folder, flat in _projects(tree).items()
+            if _owner(self.base, folder) not in gone or _owner(tree, folder) == folder
+        }
+
+    def _version(self, workdir: Workdir, folder: str) -> str:
+        try:
+            return Printed(self.name, workdir, _command(workdir, folder, ["--version"])).text()
+        except CannotEvaluate as error:
+            detail = (
+                f"There are ESLint settings in {folder or 'the root folder'}, but the dependencies hold no "
+                "working eslint. Add it to devDependencies, or remove the settings."
+            )
+            raise CannotEvaluate(replace(error.problem, detail=detail)) from error
+
+    def _extensions(self, folder: str) -> list[str]:
+        """With .eslintrc, only the command line can ask for more than .js files."""
+        manifest = posixpath.join(folder, "package.json")
+        text = self.base.read(manifest).decode(errors="replace") if manifest in self.base.paths else ""
+        listed = re.findall(r"""--ext[ =][\\"']*([\w.,]+)""", text)
+        return [f"--ext={extensions}" for extensions in listed]
+
+    @cached_property
+    def _imported(self) -> set[str]:
+        configs = [path for path in self.base.paths if _is_flat(path) or _is_legacy(path)]
+        return imported_files(self.base, configs)
+
+
+def _findings(printed: Printed, workdir: Workdir, tree: Tree) -> list[Finding]:
+    try:
+        findings = read_eslint(printed.report(), tree.paths, workdir.checkout.path)
+    except CannotEvaluate as error:
+        raise printed.failure(error.problem.title, error.problem.detail) from error
+    if printed.code and not findings:
+        raise printed.failure("eslint crashed", "It exited with code 1, and reported no finding.")
+    return findings
+
+
+def _command(workdir: Workdir, folder: str, arguments: list[str]) -> Command:
+    root = workdir.checkout.path
+    programs = [posixpath.join(root, above, "node_modules/.bin") for above in upwards(folder)]
+    return Command(["eslint", *arguments], cwd=folder, path=programs)
+
+
+def _projects(tree: Tree) -> dict[str, bool]:
+    """The folders to run in, and whether each has a flat config. Older settings cascade from the top."""
+    flat = project_folders(filter(_is_flat, tree.paths))
+    legacy = project_folders(path for path in tree.paths if _is_legacy(path) or _has_settings(tree, path))
+    legacy = [folder for folder in legacy if not any(above in flat for above in upwards(folder))]
+    projects = dict.fromkeys(outermost(legacy), False) | dict.fromkeys(flat, True)
+    return {folder: is_flat for folder, is_flat in projects.items() if _owner(tree, folder) is not None}
+
+
+def _has_settings(tree: Tree, path: str) -> bool:
+    return _is_manifest(path) and value(parse(path, tree.read(path)), "eslintConfig") is not None
+
+
+def _owner(tree: Tree, folder: str) -> str | None:
+    """The folder of the nearest package.json."""
+    return next(
+        (above for above in upwards(folder) if posixpath.join(above, "package.json") in tree.paths), None
+    )

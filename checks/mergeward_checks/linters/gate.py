@@ -1,0 +1,121 @@
+"""Runs linters on both sides of a change, or on a branch."""
+
+import posixpath
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+
+from mergeward_checks.linters.cache import FindingCache, cache_key, load, store
+from mergeward_checks.linters.linter import Linter
+from mergeward_checks.linters.overlay import Overlay, with_base_settings
+from mergeward_checks.workdir import Workspace
+from mergeward_core.diff.change import Change
+from mergeward_core.errors import CannotEvaluate
+from mergeward_core.findings.gate import ON_A_BRANCH, decide
+from mergeward_core.findings.matching import Comparison, compare
+from mergeward_core.findings.result import Finding, QualityResult, readable
+from mergeward_core.plan import Timing
+from mergeward_core.policy.model import FailOn, QualityPolicy
+from mergeward_core.tree import Tree
+
+_NAMED_FILES = 5
+
+
+def lint(
+    change: Change,
+    linters: Sequence[Linter],
+    workspace: Workspace,
+    policy: QualityPolicy,
+    cache: FindingCache | None = None,
+) -> QualityResult:
+    job = _Job(workspace, cache)
+    return job.verdict(linters, lambda linter: job.on_change(linter, change), policy.fail_on)
+
+
+def lint_branch(
+    head: Tree,
+    linters: Sequence[Linter],
+    workspace: Workspace,
+    policy: QualityPolicy,
+    cache: FindingCache | None = None,
+) -> QualityResult:
+    """Counts the findings, and leaves them in the cache for the pull requests that start here."""
+    job = _Job(workspace, cache)
+    return job.verdict(linters, lambda linter: job.on_branch(linter, head), policy.fail_on, ON_A_BRANCH)
+
+
+@dataclass
+class _Job:
+    workspace: Workspace
+    cache: FindingCache | None
+    timings: list[Timing] = field(default_factory=list)
+    overruled: set[str] = field(default_factory=set)  # edited by the change, and linted as the base has them
+
+    def verdict(
+        self,
+        linters: Sequence[Linter],
+        evaluate: Callable[[Linter], Comparison],
+        fail_on: FailOn,
+        ungated: str = "",
+    ) -> QualityResult:
+        comparisons, problems = {}, []
+        for linter in linters:
+            try:
+                comparisons[linter.name] = evaluate(linter)
+            except CannotEvaluate as error:
+                problems.append(error.problem)
+        result = decide(comparisons, fail_on, problems=problems, notes=self._notes(), ungated=ungated)
+        return replace(result, linters=tuple(linter.name for linter in linters), timings=tuple(self.timings))
+
+    def on_branch(self, linter: Linter, head: Tree) -> Comparison:
+        _, findings = self._run(linter, with_base_settings(linter, head), "the branch", keep=True)
+        return Comparison(old=len(findings))
+
+    def on_change(self, linter: Linter, change: Change) -> Comparison:
+        head = with_base_settings(linter, change.head, change)
+        base = with_base_settings(linter, change.base)
+        overruled = [file for file in change.files if (file.path or file.old_path) in head.edits]
+        self.overruled.update(file.path or file.old_path or "" for file in overruled)
+        # The head goes first: it tells which version of the tool the base's findings must come from.
+        version, after = self._run(linter, head, "the head", keep=False)
+        before = self._base_findings(linter, base, version)
+        files = tuple(file for file in change.files if (file.path or file.old_path) not in head.edits)
+        return compare(Change(base, head, files), before, after)
+
+    def _base_findings(self, linter: Linter, base: Overlay, version: str) -> list[Finding]:
+        known = None if self.cache is None else load(self.cache, cache_key(linter.name, version, base))
+        if known is not None:
+            self.workspace.log(f"Using the stored findings of {linter.name} at the merge base")
+            return known
+        try:
+            return self._run(linter, base, "the merge base", keep=True)[1]
+        except CannotEvaluate as error:
+            title = f"{error.problem.title} at the merge base"
+            raise CannotEvaluate(replace(error.problem, title=title)) from error
+
+    def _run(self, linter: Linter, tree: Overlay, where: str, *, keep: bool) -> tuple[str, list[Finding]]:
+        """Each run has a checkout of its own, since a linter may rewrite files."""
+        step = f"{linter.name} on {where}"
+        self.workspace.log(f"Running {step} ({tree.sha[:7]})")
+        started = time.monotonic()
+        try:
+            with self.workspace.open(tree.sha) as workdir:
+                tree.apply(workdir)
+                version = linter.prepare(workdir, tree)
+                findings = list(linter.run(workdir, tree))
+        finally:
+            self.timings.append(Timing(step, time.monotonic() - started))
+        if keep and self.cache is not None:
+            store(self.cache, cache_key(linter.name, version, tree), findings)
+        return version, findings
+
+    def _notes(self) -> list[str]:
+        paths = sorted(path for path in self.overruled if posixpath.basename(path) != ".gitignore")
+        if not paths:
+            return []
+        names = readable(", ".join(paths[:_NAMED_FILES]))
+        if len(paths) > _NAMED_FILES:
+            names += f" and {len(paths) - _NAMED_FILES} more"
+        return [
+            f"Both sides were linted with the base branch's settings. Edits to {names} apply once merged."
+        ]

@@ -1,0 +1,63 @@
+"""Runs a linter's command, and tells findings from a crash."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+
+from mergeward_checks.ecosystems.caches import cache_variables
+from mergeward_checks.process import Completed
+from mergeward_checks.workdir import Command, Workdir
+from mergeward_core.errors import CannotEvaluate, Problem
+from mergeward_core.findings.result import Finding
+from mergeward_core.findings.sarif import LIMIT, Run, Sarif, read_sarif
+from mergeward_core.tree import Tree
+
+TIMEOUT = 1800
+_OUTPUT = "lint-output"
+
+
+class Printed:
+    """One finished command of a linter. Making it raises CannotEvaluate for a time-out or a crash."""
+
+    def __init__(self, name: str, workdir: Workdir, command: Command, codes: Collection[int] = (0,)) -> None:
+        self._name, self._workdir, self._command = name, workdir, command
+        environment = cache_variables(workdir) | dict(command.env)
+        self._done: Completed = workdir.run(
+            replace(command, env=environment, timeout=TIMEOUT, stdout=_OUTPUT)
+        )
+        self.code = self._done.code
+        if self._done.timed_out:
+            raise self.failure(f"{name} timed out", f"It was stopped after {TIMEOUT} seconds.")
+        if self.code in (126, 127):
+            raise self.failure(f"{name} could not start", "A program is not installed, or not executable.")
+        if self.code not in codes:
+            raise self.failure(f"{name} crashed", f"It exited with code {self.code}.")
+
+    def failure(self, title: str, detail: str) -> CannotEvaluate:
+        return CannotEvaluate(Problem(title, detail, str(self._command), self._done.output))
+
+    def report(self) -> Sarif:
+        try:
+            with self._workdir.scratch.open(_OUTPUT) as output:
+                return Sarif(f"the output of {self._name}", output.read(LIMIT + 1))
+        except FileNotFoundError:
+            raise self.failure(f"{self._name} left no report", "Its output was removed.") from None
+
+    def text(self) -> str:
+        return self.report().content[:1000].decode(errors="replace").strip()
+
+    def runs(self, tree: Tree) -> list[Run]:
+        report = self.report()
+        try:
+            return read_sarif(report, tree.paths, self._workdir.checkout.path)
+        except CannotEvaluate as error:
+            if self.code and not report.content.lstrip().startswith(b"{"):
+                detail = f"It exited with code {self.code} and printed no SARIF."
+                raise self.failure(f"{self._name} crashed", detail) from error
+            raise self.failure(error.problem.title, error.problem.detail) from error
+
+    def findings(self, tree: Tree) -> Iterator[Finding]:
+        runs = self.runs(tree)
+        if self.code and not any(run.results for run in runs):
+            detail = f"It exited with code {self.code}, and reported no finding that would explain that."
+            raise self.failure(f"{self._name} crashed", detail)
+        return (replace(finding, tool=self._name) for run in runs for finding in run.findings)

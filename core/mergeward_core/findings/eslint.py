@@ -1,0 +1,32 @@
+"""Reads ESLint's own JSON. Its SARIF formatter is a separate package, which few projects install."""
+
+from collections.abc import Set
+
+from mergeward_core.findings import locations
+from mergeward_core.findings.result import Finding, readable
+from mergeward_core.findings.sarif import Sarif, load_json, unreadable
+
+_ERROR = 2
+
+
+def read_eslint(report: Sarif, paths: Set[str], root: str) -> list[Finding]:
+    files = load_json(report)
+    try:
+        if not isinstance(files, list):
+            raise TypeError("no list of files")
+        resolved = locations.resolve((file["filePath"] for file in files), paths, root)
+        return [
+            Finding(
+                tool="eslint",
+                rule=readable(said.get("ruleId") or ("syntax" if said.get("fatal") else "directive")),
+                level="error" if said["severity"] == _ERROR else "warning",
+                message=readable(said["message"].replace(root + "/", "")),
+                path=resolved[file["filePath"]],
+                line=int(said.get("line") or 0),
+                end_line=int(said.get("endLine") or said.get("line") or 0),
+            )
+            for file in files
+            for said in file["messages"]
+        ]
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
+        raise unreadable(report.name, f"it is not ESLint's JSON ({error})") from error

@@ -1,0 +1,119 @@
+"""The quality gate's verdict."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+from mergeward_core.diff.change import Change
+from mergeward_core.errors import CannotEvaluate, Problem
+from mergeward_core.findings.matching import Comparison, compare, on_changed_lines
+from mergeward_core.findings.result import LEVELS, Finding, QualityResult
+from mergeward_core.findings.sarif import Sarif, read_sarif, unreadable
+from mergeward_core.outcome import Outcome
+from mergeward_core.policy.model import FailOn
+from mergeward_core.tree import Tree
+
+REPORT_ONLY = "fail_on is none, so findings are reported and none of them blocks."
+ON_A_BRANCH = "On a branch, findings are only reported."
+
+
+def decide(
+    comparisons: Mapping[str, Comparison],
+    fail_on: FailOn,
+    *,
+    problems: Sequence[Problem] = (),
+    notes: Sequence[str] = (),
+    ungated: str = "",
+) -> QualityResult:
+    """`comparisons` are by linter. A linter with no answer is an error, whatever `fail_on` says."""
+    introduced = sorted((one for each in comparisons.values() for one in each.introduced), key=_worst_first)
+    fixed = sorted((one for each in comparisons.values() for one in each.fixed), key=_worst_first)
+    blocking = sum(_blocks(finding, fail_on) for finding in introduced)
+    if problems:
+        outcome = Outcome.ERROR
+    elif blocking:
+        outcome = Outcome.FAILED
+    else:
+        outcome = Outcome.PASSED if comparisons else Outcome.NOTHING
+    return QualityResult(
+        outcome=outcome,
+        fail_on=fail_on,
+        linters=tuple(comparisons),
+        introduced=tuple(introduced),
+        blocking=blocking,
+        fixed=tuple(fixed),
+        old=sum(each.old for each in comparisons.values()),
+        ungated=ungated or (REPORT_ONLY if fail_on == "none" else ""),
+        notes=tuple(notes),
+        problems=tuple(problems),
+    )
+
+
+def judge_sarif(
+    change: Change,
+    head: Sequence[Sarif],
+    base: Sequence[Sarif] = (),
+    *,
+    fail_on: FailOn,
+    root: str | None = None,
+) -> QualityResult:
+    """Judges reports that were made elsewhere, at the change's head and at its merge base."""
+    after, problems = _by_tool(head, change.head, root)
+    before, base_problems = _by_tool(base, change.base, root)
+    if not problems:
+        problems = [
+            Problem(
+                f"No report from {tool}", f"The base's reports hold a run of {tool}, and the head's none."
+            )
+            for tool in before
+            if tool not in after
+        ]
+    if base_problems:
+        return decide({}, fail_on, problems=problems + base_problems)
+    comparisons, notes = {}, []
+    for tool, findings in after.items():
+        if tool in before:
+            comparisons[tool] = compare(change, before[tool], findings)
+        else:
+            comparisons[tool] = on_changed_lines(change, findings)
+            notes.append(
+                f"There is no base report from {tool}, so findings on changed lines count as new. "
+                "That can blame an old finding, and miss one that the change caused on another line."
+            )
+    return decide(comparisons, fail_on, problems=problems, notes=notes)
+
+
+def judge_branch_sarif(head: Tree, reports: Sequence[Sarif], *, root: str | None = None) -> QualityResult:
+    found, problems = _by_tool(reports, head, root)
+    comparisons = {tool: Comparison(old=len(findings)) for tool, findings in found.items()}
+    return decide(comparisons, "none", problems=problems, ungated=ON_A_BRANCH)
+
+
+def _by_tool(
+    reports: Sequence[Sarif], tree: Tree, root: str | None
+) -> tuple[dict[str, list[Finding]], list[Problem]]:
+    found: dict[str, list[Finding]] = defaultdict(list)
+    problems = []
+    # The same report from two shards would double every finding.
+    for report in {report.content: report for report in reports}.values():
+        try:
+            runs = read_sarif(report, tree.paths, root)
+            named = {finding.path for run in runs for finding in run.findings if finding.path}
+            if named and not any(path in tree.paths for path in named):
+                why = f"none of the files that it names, such as {min(named)}, is in commit {tree.sha[:7]}"
+                raise unreadable(report.name, why)
+        except CannotEvaluate as error:
+            problems.append(error.problem)
+        else:
+            for run in runs:
+                found[run.tool] += run.findings
+    return found, problems
+
+
+def _blocks(finding: Finding, fail_on: FailOn) -> bool:
+    if fail_on == "any":
+        return True
+    return fail_on != "none" and LEVELS.index(finding.level) >= LEVELS.index(fail_on)
+
+
+def _worst_first(finding: Finding) -> tuple[int, str, int, str, str]:
+    return -LEVELS.index(finding.level), finding.path, finding.line, finding.tool, finding.rule

@@ -1,0 +1,212 @@
+"""Pairs the head's findings with the merge base's. What is left over was introduced, or fixed.
+
+Each pass takes the findings that surer passes left, and pairs them one to one through a hash
+table, so repeats are counted and the time is linear.
+"""
+
+import re
+from collections import defaultdict, deque
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+from mergeward_core.diff.change import Change
+from mergeward_core.findings.lines import Side, essence
+from mergeward_core.findings.result import LEVELS, Finding
+from mergeward_core.tree import Tree
+
+# Line numbers and counts, but not the digits of `utf8` or CVE-2024-1234.
+_NUMBER = re.compile(r"(?<![\w.-])\d+(?:\.\d+)?(?![\w-])")
+_WORD = re.compile(rb"\w+")
+# Between files, a shorter text such as `import os` is as likely written anew as moved.
+_DISTINCTIVE = 24
+_CANDIDATES = 8  # how many findings of an edited block are weighed for each old one
+
+
+@dataclass(frozen=True)
+class Comparison:
+    introduced: tuple[Finding, ...] = ()
+    fixed: tuple[Finding, ...] = ()
+    old: int = 0
+
+
+@dataclass(slots=True, eq=False)
+class _Sighting:
+    finding: Finding
+    side: Side
+    path: str  # at the head
+    gist: tuple[str, str, str]  # what it says, apart from numbers and its file's name
+    first: int  # the lines that it spans, as the head numbers them
+    last: int
+    changed: bool
+    text: bytes = b""
+    partner: "_Sighting | None" = None
+
+
+def compare(change: Change, base: Iterable[Finding], head: Iterable[Finding]) -> Comparison:
+    all_before = _sight(change, base, at_base=True)
+    all_after = _sight(change, head, at_base=False)
+    before, after = all_before, all_after
+    for key in (_untouched_and_equal, _untouched):
+        before, after = _pair(before, after, key)
+    _read_texts(before, change.base)
+    _read_texts(after, change.head)
+    for key in (_restyled, _moved_with_line_above, _moved_with_line_below):
+        before, after = _pair(before, after, key)
+    # An untouched line can have moved too: of two equal lines, the diff may keep the other one.
+    _pair([one for one in before if one.changed], after, _moved_in_file)
+    _pair(_single(before), [one for one in _single(after) if one.changed], _moved_in_file)
+    _pair_edited(_single(before), _single(after))
+    before, after = _single(before), _single(after)
+    for key in (_moved_alone, _moved_and_edited, _pinned_to_line_number):
+        before, after = _pair(before, after, key)
+
+    introduced = tuple(one.finding for one in all_after if not one.partner or _worsened(one.partner, one))
+    return Comparison(introduced, tuple(one.finding for one in before), len(all_after) - len(introduced))
+
+
+def on_changed_lines(change: Change, head: Sequence[Finding]) -> Comparison:
+    """The guess that remains when the base's findings are not known."""
+    sides = {
+        file.path: Side([hunk for hunk in file.hunks if hunk.added], at_base=False) for file in change.files
+    }
+    new_files = {file.path for file in change.files if file.old_path is None}
+    introduced = tuple(
+        finding
+        for finding in head
+        if finding.path in new_files
+        or (finding.path in sides and sides[finding.path].touches(finding.line, _end(finding)))
+    )
+    return Comparison(introduced, old=len(head) - len(introduced))
+
+
+def _end(finding: Finding) -> int:
+    return max(finding.line, finding.end_line)
+
+
+def _worsened(before: _Sighting, after: _Sighting) -> bool:
+    return LEVELS.index(after.finding.level) > LEVELS.index(before.finding.level)
+
+
+def _sight(change: Change, findings: Iterable[Finding], *, at_base: bool) -> list[_Sighting]:
+    files = {file.old_path if at_base else file.path: file for file in change.files}
+    sides = {path: Side(file.hunks, at_base=at_base) for path, file in files.items()}
+    untouched = Side((), at_base=at_base)
+    sightings = []
+    for finding in sorted(findings, key=lambda finding: (finding.path, finding.line)):
+        side = sides.get(finding.path, untouched)
+        file = files.get(finding.path)
+        message = finding.message.replace(finding.path, "") if finding.path else finding.message
+        sighting = _Sighting(
+            finding,
+            side,
+            path=(file and file.path) or finding.path,
+            gist=(finding.tool, finding.rule, _NUMBER.sub("#", message)),
+            first=side.span_at_head(finding.line)[0],
+            last=side.span_at_head(_end(finding))[1],
+            changed=side.changed_text(finding.line) is not None,
+        )
+        sightings.append(sighting)
+    return sightings
+
+
+def _read_texts(sightings: Sequence[_Sighting], tree: Tree) -> None:
+    """Sightings come by path and line, so each file is read once at most, and each line tidied once."""
+    lines: list[bytes] = []
+    loaded, place, text = "", ("", 0), b""
+    for one in sightings:
+        path, line = one.finding.path, one.finding.line
+        if (path, line) != place:
+            raw = one.side.changed_text(line)
+            if raw is None and line and path in tree.paths:
+                if path != loaded:
+                    loaded, lines = path, tree.read(path).split(b"\n")
+                raw = lines[line - 1] if line <= len(lines) else None
+            place, text = (path, line), essence(raw or b"")
+        one.text = text
+
+
+def _single(sightings: Iterable[_Sighting]) -> list[_Sighting]:
+    return [one for one in sightings if not one.partner]
+
+
+def _pair(
+    before: list[_Sighting], after: list[_Sighting], key: Callable[[_Sighting], Hashable]
+) -> tuple[list[_Sighting], list[_Sighting]]:
+    """Pairs those with equal keys, in order, and returns the rest. A key of None pairs with nothing."""
+    if not before or not after:
+        return before, after
+    waiting: dict[Hashable, list[_Sighting]] = defaultdict(list)
+    for one in reversed(before):
+        waiting[key(one)].append(one)
+    waiting.pop(None, None)
+    for one in after if waiting else ():
+        if equals := waiting.get(key(one)):
+            one.partner = equals.pop()
+            one.partner.partner = one
+    return _single(before), _single(after)
+
+
+def _untouched_and_equal(one: _Sighting) -> Hashable:
+    return None if one.changed else (one.gist, one.path, one.first, one.finding.message, one.finding.level)
+
+
+def _untouched(one: _Sighting) -> Hashable:
+    return None if one.changed else (one.gist, one.path, one.first)
+
+
+def _restyled(one: _Sighting) -> Hashable:
+    return (one.gist, one.path, one.text, one.side.hunk_of(one.finding.line)) if one.changed else None
+
+
+def _moved_with_line_above(one: _Sighting) -> Hashable:
+    above = one.changed and one.side.companion(one.finding.line, -1)
+    return (one.gist, one.text, above) if above else None
+
+
+def _moved_with_line_below(one: _Sighting) -> Hashable:
+    below = one.changed and one.side.companion(one.finding.line, 1)
+    return (one.gist, one.text, below) if below else None
+
+
+def _moved_in_file(one: _Sighting) -> Hashable:
+    return (one.gist, one.path, one.text) if one.text else None
+
+
+def _moved_alone(one: _Sighting) -> Hashable:
+    return (one.gist, one.text) if one.changed and len(one.text) >= _DISTINCTIVE else None
+
+
+def _moved_and_edited(one: _Sighting) -> Hashable:
+    if not one.changed:
+        return None
+    above, below = (one.side.companion(one.finding.line, step) for step in (-1, 1))
+    return (one.gist, above, below) if len(above) + len(below) >= _DISTINCTIVE // 2 else None
+
+
+def _pinned_to_line_number(one: _Sighting) -> Hashable:
+    """Findings about a whole file stay on line 1, or at the length limit, whatever moves under them."""
+    return one.gist, one.path, one.finding.line
+
+
+def _pair_edited(before: Iterable[_Sighting], after: Iterable[_Sighting]) -> None:
+    """Pairs each old finding with the most alike of those on the lines that replaced its own."""
+    waiting: dict[Hashable, deque[_Sighting]] = defaultdict(deque)
+    for one in after:
+        waiting[one.gist, one.path].append(one)
+    for old in before:
+        queue = waiting.get((old.gist, old.path))
+        if not queue or old.last < old.first:
+            continue
+        while queue and queue[0].last < old.first:
+            queue.popleft()
+        near = [one for one in islice(queue, _CANDIDATES) if one.first <= old.last and one.last >= old.first]
+        if near:
+            old.partner = _most_alike(old, near)
+            old.partner.partner = old
+            queue.remove(old.partner)
+
+
+def _most_alike(old: _Sighting, candidates: Sequence[_Sighting]) -> _Sighting:
+    words = set(_WORD.findall(old.text, 0, 200))
+    return min(candidates, key=lambda one: len(words.symmetric_difference(_WORD.findall(one.text, 0, 200))))

@@ -1,0 +1,120 @@
+"""Which files, and which parts of shared files, tell a linter what to report."""
+
+import configparser
+import fnmatch
+import json
+import posixpath
+import re
+import tomllib
+from collections.abc import Callable, Iterable
+from typing import Any
+
+Keys = Iterable[str]  # dotted, such as "tool.ruff". Each covers what lies below it
+
+
+def named(*patterns: str) -> Callable[[str], bool]:
+    """A test of whether a path's last part fits one of the globs."""
+    expression = re.compile("|".join(map(fnmatch.translate, patterns)))
+    return lambda path: bool(expression.match(posixpath.basename(path)))
+
+
+RUFF = ("ruff.toml", ".ruff.toml")
+ESLINT_FLAT = ("eslint.config.[jt]s", "eslint.config.[cm][jt]s")
+ESLINT_LEGACY = tuple(".eslintrc" + suffix for suffix in ("", ".js", ".cjs", ".json", ".yaml", ".yml"))
+ESLINT = (*ESLINT_FLAT, *ESLINT_LEGACY, ".eslintignore", "eslint-suppressions.json")
+GOLANGCI = tuple(".golangci" + suffix for suffix in (".yml", ".yaml", ".toml", ".json"))
+SEMGREP_RULES = (".semgrep.yml", ".semgrep.yaml", "semgrep.yml", "semgrep.yaml")
+_OTHERS = """
+    .semgrepignore .flake8 .pylintrc pylintrc pylintrc.toml mypy.ini .mypy.ini pyrightconfig.json .bandit
+    .stylelintrc* stylelint.config.* .stylelintignore biome.json biome.jsonc .oxlintrc.json .jshintrc
+    .rubocop.yml .rubocop_todo.yml clippy.toml .clippy.toml staticcheck.conf .swiftlint.yml .clang-tidy
+    .shellcheckrc shellcheckrc .hadolint.y*ml .yamllint* .markdownlint* .tflint.hcl .trivyignore*
+    .checkov.y*ml .gitleaks.toml .gitleaksignore detekt*.yml detekt-baseline.xml checkstyle*.xml
+    phpstan*.neon* psalm*.xml phpcs.xml* .ansible-lint* actionlint.y*ml zizmor.yml
+"""
+_is_named_for_a_linter = named(*RUFF, *ESLINT, *GOLANGCI, *SEMGREP_RULES, *_OTHERS.split())
+
+# Files that hold dependencies or other tools' settings too.
+_INI_SECTIONS = ("flake8", "pycodestyle", "pydocstyle", "pylint", "mypy", "isort", "bandit")
+SHARED = {
+    "pyproject.toml": tuple(f"tool.{tool}" for tool in ("ruff", "pyright", "basedpyright", *_INI_SECTIONS)),
+    "package.json": ("eslintConfig", "eslintIgnore", "stylelint", "scripts.lint"),
+    "setup.cfg": _INI_SECTIONS,
+    "tox.ini": _INI_SECTIONS,
+}
+
+
+def is_semgrep_rules(path: str) -> bool:
+    """Only at the root: `.github/workflows/semgrep.yml` is a workflow."""
+    return path in SEMGREP_RULES or (path.startswith(".semgrep/") and path.endswith((".yml", ".yaml")))
+
+
+def is_lint_settings(path: str) -> bool:
+    return _is_named_for_a_linter(path) or is_semgrep_rules(path)
+
+
+def parse(path: str, content: bytes) -> dict[str, Any] | None:
+    """A TOML, JSON or INI file as tables, or None where it is broken."""
+    try:
+        text = content.decode("utf-8-sig")
+        if path.endswith((".toml", ".lock")):
+            return tomllib.loads(text)
+        if path.endswith(".json"):
+            document = json.loads(text or "{}")
+            return document if isinstance(document, dict) else None
+        parser = configparser.ConfigParser(interpolation=None, strict=False)
+        parser.read_string(text)
+    except (ValueError, RecursionError, configparser.Error):
+        return None
+    tables: dict[str, Any] = {}
+    for section in parser.sections():  # [mypy-x.*] and [coverage:run] belong to mypy and coverage
+        tool = re.split("[-.:]", section.removeprefix("tool:"))[0]
+        tables.setdefault(tool, {})[section] = dict(parser[section])
+    return tables
+
+
+def value(document: Any, key: str) -> Any:
+    for part in key.split(".", 1):
+        document = document.get(part) if isinstance(document, dict) else None
+    return document
+
+
+def differing(path: str, one: bytes, other: bytes, keys: Keys) -> list[str]:
+    """The keys whose values differ between two versions of a file. A broken file may hold any."""
+    if one == other:
+        return []
+    first, second = parse(path, one), parse(path, other)
+    if first is None or second is None:
+        return [key for key in keys if key.rpartition(".")[2].encode() in one + other]
+    return [key for key in keys if value(first, key) != value(second, key)]
+
+
+def graft(path: str, own: bytes, base: bytes, keys: Keys) -> bytes:
+    """`own` with the base's values for those keys, so that it keeps its dependencies."""
+    keys = differing(path, own, base, keys)
+    if not keys:
+        return own
+    document, source = parse(path, own), parse(path, base)
+    if document is None or source is None or not path.endswith((".toml", ".json")):
+        return base
+    for key in keys:
+        *parents, name = key.split(".", 1)
+        table = document.setdefault(parents[0], {}) if parents else document
+        if not isinstance(table, dict):
+            return base
+        table.pop(name, None)
+        if value(source, key) is not None:
+            table[name] = value(source, key)
+    if path.endswith(".json"):
+        return json.dumps(document, indent=2).encode() + b"\n"
+    return "".join(f"{_toml(name)} = {_toml(table)}\n" for name, table in document.items()).encode()
+
+
+def _toml(item: Any) -> str:
+    if isinstance(item, dict):
+        return "{" + ", ".join(f"{_toml(key)} = {_toml(each)}" for key, each in item.items()) + "}"
+    if isinstance(item, list):
+        return "[" + ", ".join(map(_toml, item)) + "]"
+    if isinstance(item, str | bool):
+        return json.dumps(item, ensure_ascii=False).replace("\x7f", "\\u007f")
+    return str(item)

@@ -1,0 +1,56 @@
+import pytest
+
+from mergeward_core.findings.gate import judge_branch_sarif, judge_sarif
+from mergeward_core.findings.sarif import Sarif
+from mergeward_core.outcome import Outcome
+from tests.support.findings import change_of, result, run, sarif
+
+
+@pytest.fixture(scope="module")
+def change(tmp_path_factory):
+    return change_of(tmp_path_factory.mktemp("repo"), {"a.py": "a\nb\n"}, {"a.py": "a\nb\nc\n"})
+
+
+@pytest.mark.parametrize(
+    ("fail_on", "blocking"), [("none", 0), ("error", 1), ("warning", 2), ("note", 3), ("any", 4)]
+)
+def test_fail_on_decides_what_blocks(change, fail_on, blocking):
+    head = sarif(run(*(result(level=level) for level in ("note", "error", "none", "warning"))))
+    verdict = judge_sarif(change, [head], [sarif(run())], fail_on=fail_on)
+    assert [finding.level for finding in verdict.introduced] == ["error", "warning", "note", "none"]
+    assert (verdict.blocking, verdict.outcome) == (blocking, Outcome.FAILED if blocking else Outcome.PASSED)
+    assert bool(verdict.ungated) == (fail_on == "none")
+
+
+def test_a_tool_with_no_base_report_goes_by_changed_lines_and_says_so(change):
+    head = sarif(run(result(line=1), name="known"), run(result(line=2), result(line=3), name="alone"))
+    verdict = judge_sarif(change, [head], [sarif(run(name="known"))], fail_on="any")
+    assert [(finding.tool, finding.line) for finding in verdict.introduced] == [("known", 1), ("alone", 3)]
+    [note] = verdict.notes
+    assert "alone" in note
+    assert "changed lines" in note
+
+
+def test_the_same_report_twice_counts_once(change):
+    report = sarif(run(result()))
+    assert judge_sarif(change, [report, report], [report], fail_on="any").outcome is Outcome.PASSED
+
+
+@pytest.mark.parametrize(
+    ("head", "base", "why"),
+    [
+        ([Sarif("head", b"")], [], "head: it is empty"),
+        ([sarif(run())], [Sarif("base", b"")], "base: it is empty"),
+        ([sarif(run())], [sarif(run(), run(name="dropped"))], "a run of dropped"),
+        ([sarif(run(result("/other/project.py")))], [], "none of the files that it names"),
+    ],
+)
+def test_a_missing_answer_is_an_error_even_when_only_reporting(change, head, base, why):
+    verdict = judge_sarif(change, head, base, fail_on="none")
+    assert verdict.outcome is Outcome.ERROR
+    assert why in verdict.problems[0].detail
+
+
+def test_a_branchs_reports_are_only_counted(change):
+    verdict = judge_branch_sarif(change.head, [sarif(run(result(level="error")))])
+    assert (verdict.outcome, verdict.old, verdict.introduced) == (Outcome.PASSED, 1, ())
