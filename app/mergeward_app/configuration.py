@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+import structlog
+
 from mergeward_core.errors import ConfigError
 from mergeward_core.policy.definition import CHECK_SUFFIXES, CheckDefinition, parse_check
 from mergeward_core.policy.load import only_file
@@ -14,6 +16,8 @@ from mergeward_core.policy.schema import OPERATOR_FILE_LIMIT, nearest
 from mergeward_core.verdict import COVERAGE, QUALITY
 
 SETTLE_SECONDS = 0.05
+
+log = structlog.get_logger()
 
 
 @dataclass(frozen=True)
@@ -136,7 +140,10 @@ class Configuration:
                 if self._seen != previous:
                     self._seen = self._settled(self._seen)
                     self._good, self.error = self._seen.parse(), None
+                    log.info("the configuration was read again", checks=len(self.checks))
             except ConfigError as error:
+                if str(error) != self.error:
+                    log.error("a bad edit was not taken; the last good configuration stays", error=str(error))
                 self.error = str(error)
 
     def _settled(self, sources: Sources) -> Sources:

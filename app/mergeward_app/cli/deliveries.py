@@ -1,0 +1,107 @@
+"""`mergeward deliveries`: the inbox, read straight from the database, with or without a server running."""
+
+import argparse
+import asyncio
+import json
+from pathlib import Path
+from typing import get_args
+
+from sqlalchemy import select
+from sqlalchemy.exc import DBAPIError
+from starlette.exceptions import HTTPException
+
+from mergeward_app.api.deliveries import DeliveriesQuery, Delivery, Status, search, with_payload
+from mergeward_app.services import make_queue
+from mergeward_app.settings import read_settings
+from mergeward_app.store.database import Database
+from mergeward_app.store.deliveries import replay
+from mergeward_app.store.tables.inbox import deliveries
+from mergeward_core.errors import MergewardError
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.set_defaults(action=_list, status=None, event=None, repo=None, limit=50, json=False)
+    actions = parser.add_subparsers(metavar="ACTION")
+
+    listing = actions.add_parser("list", help="the newest deliveries (the default)")
+    listing.add_argument("--status", choices=get_args(Status))
+    listing.add_argument("--event", help="such as pull_request")
+    listing.add_argument("--repo", metavar="OWNER/NAME")
+    listing.add_argument("--limit", type=int, default=50, metavar="N", help="how many (default: 50)")
+    listing.add_argument("--json", action="store_true", help="print a JSON array, as the API does")
+
+    show = actions.add_parser("show", help="one delivery with its payload, as JSON")
+    show.add_argument("guid", metavar="ID")
+    show.set_defaults(action=_show)
+
+    again = actions.add_parser("replay", help="have the server act on deliveries again")
+    again.add_argument("guids", nargs="*", metavar="ID")
+    again.add_argument("--failed", action="store_true", help="every delivery that failed")
+    again.set_defaults(action=_replay)
+
+
+def run(args: argparse.Namespace) -> int:
+    # Not through Services: a bad edit to config.yaml must not lock the operator out of the inbox.
+    database = Database(read_settings().database)
+    if database.embedded and not Path(database.url.database or "").is_file():
+        raise MergewardError(
+            f"There is no database at {database.url.database}. Set MERGEWARD_DATA_DIR as for the server."
+        )
+    asyncio.run(_act(database, args))
+    return 0
+
+
+async def _act(database: Database, args: argparse.Namespace) -> None:
+    try:
+        await args.action(database, args)
+    except HTTPException as error:
+        raise MergewardError(error.detail) from None
+    except DBAPIError as error:
+        raise MergewardError(f"Cannot use the database {database.url}: {error.orig}") from None
+    finally:
+        await database.close()
+
+
+async def _list(database: Database, args: argparse.Namespace) -> None:
+    if not 1 <= args.limit <= 1000:
+        raise MergewardError("--limit must be from 1 to 1000.")
+    query = DeliveriesQuery(status=args.status, event=args.event, repo=args.repo, per_page=args.limit)
+    async with database.read() as tx:
+        found = (await search(tx, query)).content
+    if args.json:
+        print(json.dumps([delivery.model_dump(mode="json") for delivery in found], indent=2))
+        return
+    if not found:
+        print("No deliveries.")
+        return
+    rows = [("ID", "RECEIVED (UTC)", "EVENT", "REPOSITORY", "STATUS", "NOTE"), *map(_cells, found)]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        print("  ".join(map(str.ljust, row, widths)).rstrip())
+
+
+def _cells(delivery: Delivery) -> tuple[str, ...]:
+    event = ".".join(filter(None, (delivery.event, delivery.action)))
+    received = f"{delivery.received_at:%Y-%m-%d %H:%M:%S}"
+    cells = (delivery.guid, received, event, delivery.repo_full_name or "-", delivery.status, delivery.note)
+    # A note can quote a repository's text, which must not steer the terminal.
+    return tuple("".join(c if c.isprintable() else " " for c in cell[:120]) for cell in cells)
+
+
+async def _show(database: Database, args: argparse.Namespace) -> None:
+    async with database.read() as tx:
+        delivery = await with_payload(tx, args.guid)
+    print(json.dumps(delivery.model_dump(mode="json"), indent=2))
+
+
+async def _replay(database: Database, args: argparse.Namespace) -> None:
+    if bool(args.guids) == args.failed:
+        raise MergewardError("Give either the ids to replay, or --failed.")
+    queue = make_queue(database)
+    async with database.write() as tx:
+        failed = select(deliveries.c.guid).where(deliveries.c.status == "failed").order_by(deliveries.c.id)
+        guids = list(await tx.scalars(failed)) if args.failed else args.guids
+        for guid in guids:
+            if not await replay(tx, queue, guid):
+                raise MergewardError(f"There is no delivery {guid!r}, so nothing was replayed.")
+    print(f"Queued for the server: {len(guids)}.")

@@ -1,0 +1,1 @@
+"""The organisation's checks, run across every installed repository."""

@@ -1,0 +1,100 @@
+"""Storing what a check said about one commit."""
+
+import time
+from dataclasses import dataclass
+
+from sqlalchemy import select, update
+
+from mergeward_app.store.database import Tx, insert
+from mergeward_app.store.runs import Run
+from mergeward_app.store.tables.fleet import fleet_latest, fleet_results, fleet_runs
+from mergeward_core.outcome import Outcome
+from mergeward_core.policy.definition import CheckDefinition
+from mergeward_core.verdict import ScriptResult
+
+ROW_BYTES = 200
+
+
+@dataclass(frozen=True)
+class Checked:
+    repository_id: int
+    branch: str
+    sha: str
+    as_of: float  # when that commit was the branch's tip
+    result: ScriptResult
+    number: int | None = None
+
+    @property
+    def output(self) -> str:
+        """With the reason, where the check could not run or finish."""
+        output, problem = self.result.output, self.result.problem
+        if problem is None or problem.title in output[-200:]:
+            return output
+        reason = f"{problem.title}: {problem.detail}" if problem.detail else problem.title
+        return "\n".join(filter(None, ((output or problem.output).rstrip("\n"), reason)))
+
+    def columns(self, run_id: int) -> dict[str, object]:
+        return {
+            "run_id": run_id,
+            "repository_id": self.repository_id,
+            "branch": self.branch,
+            "sha": self.sha,
+            "outcome": self.result.outcome.value,
+            "output": self.output,
+            "timestamp": time.time(),
+        }
+
+
+async def record(tx: Tx, run: Run, check: CheckDefinition, result: ScriptResult) -> None:
+    """A result from a pull request, a merge group or a push, as a run of its own."""
+    checked = Checked(run.repository_id, run.branch, run.head_sha, run.created_at, result, run.number)
+    run_id = 0
+    if result.outcome is not Outcome.NOTHING:
+        now = time.time()
+        statement = insert(tx, fleet_runs).values(
+            check_slug=check.slug,
+            check_name=check.name,
+            triggered_by="push" if run.kind == "push" else "pull_request",
+            repository_id=run.repository_id,
+            status="completed",
+            started_at=now - result.seconds,
+            finished_at=now,
+        )
+        run_id = (await tx.execute(statement.returning(fleet_runs.c.id))).scalar_one()
+        await add_to_run(tx, run_id, checked)
+    # A re-run on an older commit says nothing about the branch as it is.
+    if run.kind == "push" and run.standing:
+        await make_latest(tx, check.slug, run_id, checked)
+
+
+async def add_to_run(tx: Tx, run_id: int, checked: Checked) -> None:
+    """A repository counts once, and has passed while all of its branches have."""
+    siblings = select(fleet_results.c.outcome).where(
+        fleet_results.c.run_id == run_id, fleet_results.c.repository_id == checked.repository_id
+    )
+    before = set(await tx.scalars(siblings))
+    after = before | {checked.result.outcome}
+    passed = {Outcome.PASSED}
+    await tx.execute(insert(tx, fleet_results), checked.columns(run_id) | {"number": checked.number})
+    await tx.execute(
+        update(fleet_runs)
+        .where(fleet_runs.c.id == run_id)
+        .values(
+            total_repos=fleet_runs.c.total_repos + int(not before),
+            passed_repos=fleet_runs.c.passed_repos + ((after == passed) - (before == passed)),
+            size=fleet_runs.c.size + (ROW_BYTES + len(checked.output.encode(errors="replace"))),
+        )
+    )
+
+
+async def make_latest(tx: Tx, slug: str, run_id: int, checked: Checked) -> None:
+    """Unless a newer commit's result came first."""
+    values = checked.columns(run_id) | {"check_slug": slug, "as_of": checked.as_of}
+    statement = insert(tx, fleet_latest).values(values)
+    await tx.execute(
+        statement.on_conflict_do_update(
+            index_elements=["repository_id", "check_slug", "branch"],
+            set_={name: statement.excluded[name] for name in values},
+            where=fleet_latest.c.as_of <= checked.as_of,
+        )
+    )
