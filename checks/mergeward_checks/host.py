@@ -1,0 +1,187 @@
+"""This machine as a place to run jobs: its mirrors, caches and workdirs, and its sandbox."""
+
+import os
+import uuid
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
+from functools import cached_property
+from pathlib import Path
+from types import MappingProxyType
+
+from mergeward_checks.caches import Caches
+from mergeward_checks.checkout import Checkout, Job
+from mergeward_checks.environment import PROXY_VARIABLES, cache_environment, jobs_environment, pick
+from mergeward_checks.mirror import AccessDenied, Mirror, NotFound
+from mergeward_checks.process import Cancel
+from mergeward_checks.retention import evict, throw_if_unused
+from mergeward_checks.sandbox.bubblewrap import Sandbox, Sandboxed
+from mergeward_checks.sandbox.diagnosis import cure
+from mergeward_checks.sandbox.limits import Limits
+from mergeward_checks.sandbox.runner import Launch, Runner, Unsandboxed
+from mergeward_checks.sandbox.toolchains import find_toolchains
+from mergeward_checks.sandbox.upstream import Upstreams
+from mergeward_checks.source import Source
+from mergeward_checks.storage import Trash, held, unused
+from mergeward_checks.submodules import Submodule
+from mergeward_checks.workdir import Workdir, Workspace
+from mergeward_core.errors import CannotEvaluate, ConfigError, MergewardError, Problem
+from mergeward_core.network import Network
+
+__all__ = ["AccessDenied", "Host", "Limits", "Mirror", "Network", "NotFound"]
+
+_SELF_TEST = 'git --version && uv --version && cp /bin/true "$HOME/true" && "$HOME/true"'
+_ANY_HOST, _USUAL_LIMITS = Network(), Limits()
+
+
+class _HostWorkspace:
+    def __init__(self, job: Job, workdir: Callable[[str], AbstractContextManager[Workdir]]) -> None:
+        self._job, self._workdir = job, workdir
+
+    def open(self, sha: str) -> AbstractContextManager[Workdir]:
+        return self._workdir(sha)
+
+    def log(self, line: str) -> None:
+        self._job.say(line)
+
+
+class Host:
+    """Any number of threads and processes may share one data folder.
+
+    `tool_paths` are folders that jobs see read-only, with their `bin` first on PATH.
+    `secret_paths` are files, such as the App's key, to hide even if they lie in a toolchain's folder.
+    """
+
+    def __init__(
+        self,
+        data_dir: Path,
+        *,
+        sandboxed: bool = True,
+        network: Network = _ANY_HOST,
+        limits: Limits = _USUAL_LIMITS,
+        tool_paths: Sequence[Path | str] = (),
+        secret_paths: Sequence[Path | str] = (),
+    ) -> None:
+        self.sandboxed = sandboxed
+        self._data = data_dir.resolve()
+        self._network, self._limits = network, limits
+        self._tool_paths = [Path(path).absolute() for path in tool_paths]
+        self._secret_paths = [self._data, *map(Path, secret_paths)]
+        self._trash = Trash(self._data / "trash")
+
+    def self_test(self) -> None:
+        """Starts a command as a job would. Raises MergewardError with the cure."""
+        for path in self._tool_paths:
+            if not path.is_dir():
+                raise ConfigError(f"The tool path {path} is not a folder.")
+        with self._job_folder() as root:
+            runner = self._runner(root, report=_ignore)
+            argv = ["/bin/sh", "-c", _SELF_TEST]
+            done = runner.run(Launch(argv, "/", runner.environment, 120, Cancel(), _ignore))
+        if not done.ok:
+            subject = "The sandbox does not work" if self.sandboxed else "Jobs cannot start"
+            said = done.output.strip().rpartition("\n")[2] or f"exit code {done.code}"
+            raise MergewardError(f"{subject} ({said}). {cure(said)}")
+
+    def sweep(self) -> None:
+        """Removes the workdirs of jobs whose process died."""
+        for folder in self._data.glob("workdirs/*"):
+            throw_if_unused(folder, self._trash)
+        self._trash.empty()
+
+    def prune(self, max_age_days: float, budget_bytes: int) -> int:
+        """Removes mirrors and caches that are too old or over the budget. Returns the bytes freed."""
+        stored = [*self._data.glob("mirrors/*"), *self._data.glob("caches/*/*")]
+        freed = evict(stored, self._trash, max_age_days, budget_bytes)
+        self.sweep()
+        for folder in self._data.glob("mirrors/*/repository.git"):
+            with unused(folder.parent) as free, suppress(CannotEvaluate):
+                if free:
+                    Mirror(folder.parent, int(folder.parent.name)).tidy()
+        return freed
+
+    def forget(self, repository_id: int) -> None:
+        """Removes a repository's mirror and caches. What a job still holds goes at the next `prune`."""
+        for folder in [
+            *self._data.glob(f"mirrors/{repository_id:d}"),
+            *self._data.glob(f"caches/{repository_id}/*"),
+        ]:
+            if not throw_if_unused(folder, self._trash):
+                with suppress(FileNotFoundError):
+                    os.utime(folder, (0, 0))
+        self._trash.empty()
+
+    @contextmanager
+    def mirror(self, repository_id: int) -> Iterator[Mirror]:
+        with held(self._data / "mirrors" / f"{repository_id:d}") as folder:
+            yield Mirror(folder, repository_id)
+
+    def workspace(
+        self,
+        mirror: Mirror,
+        *,
+        scope: str | None,
+        cancel: Cancel,
+        log: Callable[[str], None],
+        variables: Mapping[str, str] = MappingProxyType({}),
+        submodules: Callable[[str, str], Mirror] | None = None,
+    ) -> Workspace:
+        """`scope` names a pull request's own cache, or is None for a trusted branch.
+
+        `submodules(url, sha)` gives a mirror that has the commit and stays held for as long as
+        `mirror` is, or raises CannotEvaluate. The job can read all of that mirror.
+        """
+
+        def find_submodule(parent: Source, submodule: Submodule) -> Source:
+            if not submodules:
+                raise CannotEvaluate(Problem("Submodules are not fetched for this job"))
+            return submodules(submodule.url, submodule.sha).source
+
+        job = Job(cancel, log, variables, find_submodule)
+        return _HostWorkspace(job, lambda sha: self._workdir(mirror, scope, job, sha))
+
+    @contextmanager
+    def _workdir(self, mirror: Mirror, scope: str | None, job: Job, sha: str) -> Iterator[Workdir]:
+        caches = Caches(
+            self._data / "caches" / str(mirror.repository_id), lambda at: self._runner(at, job.say)
+        )
+        with (
+            caches.use(scope, private=bool(job.variables), cancel=job.cancel) as files,
+            self._job_folder() as root,
+        ):
+            runner = self._runner(root, job.say)
+            cache = runner.share(files, "cache", writable=True)
+            workdir = Checkout(root, runner, job, cache, cache_environment(cache))
+            workdir.fill(mirror.source, sha)
+            yield workdir
+
+    @contextmanager
+    def _job_folder(self) -> Iterator[Path]:
+        with held(self._data / "workdirs" / uuid.uuid4().hex) as root:
+            try:
+                root.chmod(0o700)  # a job may leave a setuid program
+                yield root
+            finally:
+                self._trash.throw(root)
+                self._trash.empty_soon()
+
+    def _runner(self, root: Path, report: Callable[[str], None]) -> Runner:
+        if self.sandboxed:
+            return Sandboxed(self._sandbox, root, report)
+        tools = self._sandbox.toolchains
+        own = {"HOME": root / "home", "TMPDIR": root / "tmp"}
+        for folder in own.values():
+            folder.mkdir()
+        environment = {**self._sandbox.environment, **tools.variables, **pick(os.environ, *PROXY_VARIABLES)}
+        environment |= {name: str(folder) for name, folder in own.items()}
+        environment["PATH"] = os.pathsep.join(map(str, tools.path))
+        return Unsandboxed(root, environment, self._limits.rlimits(own_user=False))
+
+    @cached_property
+    def _sandbox(self) -> Sandbox:
+        toolchains = find_toolchains(os.environ, self._tool_paths, self._secret_paths)
+        upstreams = Upstreams.read(os.environ) if self.sandboxed else Upstreams()
+        return Sandbox(toolchains, jobs_environment(os.environ), self._network, upstreams, self._limits)
+
+
+def _ignore(text: str) -> None:
+    """Stands where nobody reads the output as it comes."""

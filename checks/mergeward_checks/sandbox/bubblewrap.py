@@ -1,0 +1,164 @@
+"""Runs commands in bubblewrap, with only those of its options that version 0.8 has."""
+
+import os
+import shutil
+import socket
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, closing, suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from mergeward_checks.folder import SafeFolder
+from mergeward_checks.process import Completed
+from mergeward_checks.sandbox import settings
+from mergeward_checks.sandbox.egress import Proxy
+from mergeward_checks.sandbox.limits import Limits, Meter
+from mergeward_checks.sandbox.runner import INTERPRETER, LAUNCHER, Launch
+from mergeward_checks.sandbox.toolchains import SYSTEM, Toolchains
+from mergeward_checks.sandbox.upstream import Upstreams
+from mergeward_core.network import Network
+
+# There is no --new-session: each command has a session without a terminal already, and staying
+# in it lets one signal end the whole sandbox even while that is still being built.
+_ISOLATION = (
+    *("--unshare-all", "--unshare-user", "--disable-userns", "--cap-drop", "ALL", "--die-with-parent"),
+    *("--uid", str(settings.USER_ID), "--gid", str(settings.USER_ID), "--hostname", "sandbox"),
+    *("--proc", "/proc", "--remount-ro", "/proc"),
+    *("--dev", "/dev", "--size", str(1 << 30), "--tmpfs", "/dev/shm", "--remount-ro", "/dev"),
+)
+_FROM_ETC = (
+    *("alternatives", "ld.so.cache", "ld.so.conf", "ld.so.conf.d", "localtime", "timezone", "os-release"),
+    *("ssl/certs", "ssl/cert.pem", "ssl/openssl.cnf", "ca-certificates", "crypto-policies"),
+    *("pki/ca-trust", "pki/java", "pki/tls/certs", "pki/tls/cert.pem", "pki/tls/openssl.cnf"),
+    *(
+        "debian_version",
+        "fonts",
+        "mime.types",
+        "protocols",
+        "services",
+        "java*",
+        "maven",
+        "gradle",
+        "python3*",
+    ),
+)
+_FIRST, _LAST = "/job/bin", "/job/python"
+
+
+@dataclass(frozen=True)
+class Sandbox:
+    """What is the same for every job on this machine."""
+
+    toolchains: Toolchains
+    environment: Mapping[str, str]
+    network: Network
+    upstreams: Upstreams
+    limits: Limits
+
+    @cached_property
+    def etc(self) -> list[Path]:
+        return [place for pattern in _FROM_ETC for place in Path("/etc").glob(pattern) if place.exists()]
+
+
+class Sandboxed:
+    """The Runner. `root` is the job's own folder, where its home and /tmp last between commands."""
+
+    def __init__(self, sandbox: Sandbox, root: Path, report: Callable[[str], None]) -> None:
+        self._sandbox, self._root = sandbox, root
+        self._proxy = Proxy(sandbox.network, sandbox.upstreams, report)
+        tools = sandbox.toolchains
+        path = os.pathsep.join([_FIRST, *map(str, tools.path), _LAST])
+        self.environment = {**sandbox.environment, **tools.variables, **settings.VARIABLES, "PATH": path}
+        files = SafeFolder(root, str(root))
+        for folder, contents in (("etc", settings.ETC), ("home", settings.HOME_FILES)):
+            for name, content in contents.items():
+                files.write(f"{folder}/{name}", content.encode())
+        files.write("empty", b"")
+        files.make_folder("tmp")
+        self._mounts = [word for mount in self._fixed_mounts() for word in mount]
+        self.share(root / "home", "home", writable=True)
+
+    def share(self, folder: Path, name: str, *, writable: bool) -> str:
+        self._mounts += ["--bind" if writable else "--ro-bind", str(folder), f"/job/{name}"]
+        return f"/job/{name}"
+
+    def has(self, program: str) -> bool:
+        tools = self._sandbox.toolchains
+        if program == "uv" or program in tools.extras:
+            return True
+        found = (shutil.which(program, path=folder) for folder in tools.path)
+        return any(tools.shows(Path(place).resolve()) for place in found if place)
+
+    def run(self, launch: Launch) -> Completed:
+        launcher = [str(INTERPRETER), "-I", "-S", "/job/launcher.py"]
+        argv = [
+            shutil.which("bwrap") or "bwrap",
+            *_ISOLATION,
+            *self._mounts,
+            "--remount-ro",
+            "/",
+            "--chdir",
+            "/",
+        ]
+        ours, theirs = socket.socketpair()
+        with ours, theirs, closing(_Link(ours, self._proxy, Meter(self._sandbox.limits, self._root))) as link:
+            limits = self._sandbox.limits.rlimits(own_user=True)
+            orders = {"limits": limits, "channel": theirs.fileno(), "port": settings.PROXY_PORT}
+            return launch.through([*argv, "--", *launcher], orders, [theirs.fileno()], link.watch)
+
+    def _fixed_mounts(self) -> Iterator[tuple[str, ...]]:
+        tools = self._sandbox.toolchains
+        for place in SYSTEM:
+            if place.is_symlink():
+                yield "--symlink", os.readlink(place), str(place)
+            elif place.is_dir():
+                yield "--ro-bind", str(place), str(place)
+        for place in self._sandbox.etc:
+            yield "--ro-bind-try", str(place), str(place)
+        for name in settings.ETC:
+            yield "--ro-bind", str(self._root / "etc" / name), f"/etc/{name}"
+        yield "--bind", str(self._root / "tmp"), "/tmp"
+        yield "--bind", str(self._root / "tmp"), "/var/tmp"
+        yield from self._toolchain_mounts()
+        yield "--ro-bind", str(LAUNCHER), "/job/launcher.py"
+        yield "--ro-bind", str(tools.uv), f"{_FIRST}/uv"
+        for name, program in tools.extras.items():
+            yield "--symlink", str(program), f"{_LAST}/{name}"
+
+    def _toolchain_mounts(self) -> Iterator[tuple[str, ...]]:
+        tools = self._sandbox.toolchains
+        # Bubblewrap follows links on the way to a mount point. Where the job can write, that way
+        # starts at a mount of its own, which no command can swap for a link before the next one.
+        writable = (Path("/tmp"), Path("/var/tmp"))
+        fenced = {parent for place in tools.shown for parent in place.parents if parent.parent in writable}
+        for place in sorted({*fenced, *tools.shown, *tools.hidden}):
+            if place in tools.shown:
+                if not any(place.is_relative_to(shown) for shown in self._sandbox.etc):
+                    yield "--ro-bind-try", str(place), str(place)
+            elif place.is_dir():
+                yield "--size", str(1 << 26), "--tmpfs", str(place)
+            elif place.exists():
+                yield "--ro-bind", str(self._root / "empty"), str(place)
+
+
+class _Link:
+    """Takes up what the launcher hands over, and from then on serves and measures the command."""
+
+    def __init__(self, channel: socket.socket, proxy: Proxy, meter: Meter) -> None:
+        channel.setblocking(False)
+        self._channel, self._proxy, self._meter = channel, proxy, meter
+        self._proc: int | None = None
+        self._stack = ExitStack()
+
+    def watch(self) -> str | None:
+        if self._proc is not None:
+            return self._meter.objection(self._proc)
+        with suppress(BlockingIOError):
+            _, (listener, self._proc), _, _ = socket.recv_fds(self._channel, 1, 2)
+            self._stack.callback(os.close, self._proc)
+            self._stack.enter_context(self._proxy.serving(socket.socket(fileno=listener)))
+        return None
+
+    def close(self) -> None:
+        self._stack.close()
