@@ -1,0 +1,109 @@
+"""Source lines with their coverage, as plain values for a page or a terminal to draw."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from mergeward_core.coverage.hits import Coverage, Lines
+from mergeward_core.coverage.numbering import as_git_numbers
+from mergeward_core.coverage.result import CoverageResult, FileResult
+from mergeward_core.diff.change import Change
+from mergeward_core.languages.source import Source
+from mergeward_core.tree import Tree
+
+WIDEST = 500  # characters; the rest of a minified line is of no use to a reader
+
+Mark = Literal["covered", "missing", "spared", ""]
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    number: int
+    text: str  # can be encoded as UTF-8, and is not escaped
+    mark: Mark = ""
+    changed: bool = False
+
+
+@dataclass(frozen=True)
+class FileListing:
+    file: FileResult
+    excerpts: Sequence[Sequence[Row]]  # each is adjacent lines
+
+
+def file_listing(
+    tree: Tree,
+    path: str,
+    lines: Lines | None = None,
+    file: FileResult | None = None,
+    added: Iterable[int] = (),
+) -> list[Row]:
+    """Every line of a file. `lines` is its coverage; `file` and `added` are its part in a change."""
+    source = Source(tree, path)
+    marks: dict[int, Mark] = {}
+    changed = set(added)
+    if lines:
+        covered, missing = as_git_numbers(lines, source)
+        marks |= _marked(missing, "missing") | _marked(covered, "covered")
+    if file:
+        charged = _marked(file.covered, "covered") | _marked(file.missing, "missing")
+        judged = charged | _marked(file.spared, "spared")
+        # A changed line that the gate did not count, such as a comment, shows no mark.
+        marks = {number: mark for number, mark in marks.items() if number not in changed} | judged
+        changed.update(judged)
+    texts = source.content.decode("utf-8-sig", "replace").removesuffix("\n").split("\n")
+    return [
+        Row(number, _shortened(text), marks.get(number, ""), number in changed)
+        for number, text in enumerate(texts, 1)
+    ]
+
+
+def change_listing(
+    head: Tree,
+    result: CoverageResult,
+    coverage: Coverage | None = None,
+    change: Change | None = None,
+    context: int = 3,
+) -> Iterator[FileListing]:
+    """The lines that were judged, with `context` lines around them. Files are read as they are asked for.
+
+    `coverage` marks the context too, and `change` tells changed lines that were not judged.
+    """
+    added = added_lines(change)
+    for file in worst_first(result.files):
+        if judged := (*file.covered, *file.missing, *file.spared):
+            lines = coverage.files.get(file.path) if coverage else None
+            rows = file_listing(head, file.path, lines, file, added.get(file.path, ()))
+            yield FileListing(file, excerpts(rows, judged, context))
+
+
+def added_lines(change: Change | None) -> dict[str, list[int]]:
+    return {file.path: file.added_lines for file in change.files if file.path} if change else {}
+
+
+def worst_first(files: Iterable[FileResult]) -> list[FileResult]:
+    return sorted(files, key=lambda file: (-len(file.missing), -len(file.covered), file.path))
+
+
+def excerpts(rows: Sequence[Row], wanted: Iterable[int], context: int) -> list[Sequence[Row]]:
+    """Of a whole file's rows."""
+    spans = ranges(sorted(wanted), gap=2 * context + 1)
+    found = [rows[max(first - context - 1, 0) : last + context] for first, last in spans]
+    return [excerpt for excerpt in found if excerpt]
+
+
+def ranges(numbers: Iterable[int], gap: int = 1) -> list[tuple[int, int]]:
+    """The first and last of each run of ascending numbers that are at most `gap` apart."""
+    spans: list[tuple[int, int]] = []
+    for number in numbers:
+        first = spans.pop()[0] if spans and number - spans[-1][1] <= gap else number
+        spans.append((first, number))
+    return spans
+
+
+def _marked(numbers: Iterable[int], mark: Mark) -> dict[int, Mark]:
+    return dict.fromkeys(numbers, mark)
+
+
+def _shortened(text: str) -> str:
+    text = text.removesuffix("\r")
+    return text if len(text) <= WIDEST else f"{text[:WIDEST]}…"
