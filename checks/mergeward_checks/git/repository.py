@@ -1,6 +1,7 @@
 """A checkout or a bare mirror, read without changing it."""
 
 import re
+import shutil
 from pathlib import Path
 from typing import Self
 
@@ -80,9 +81,12 @@ class Repository:
         return self._trees.setdefault(sha, CommitTree(sha, self._git, self._blobs))
 
     def _find(self, ref: str) -> str | None:
-        if ref.startswith("-") or "\0" in ref:
+        if "\0" in ref or ref.startswith("-"):
             return None
-        found = self._git.text("rev-parse", "--quiet", "--verify", f"{ref}^{{commit}}")
+        try:
+            found = self._git.text("rev-parse", "--quiet", "--verify", f"{ref}^{{commit}}")
+        except CannotEvaluate:  # in spite of --quiet, git dies on some names, such as a missing upstream
+            return None
         return found if _SHA.fullmatch(found) else None
 
     def _merge_base(self, base: str, head: str, names: str) -> str:
@@ -132,6 +136,8 @@ def _locate(path: Path) -> tuple[Path, Path, bool]:
     """The root, the git folder that all worktrees share, and whether there is no checkout."""
     if not path.is_dir():
         raise CannotEvaluate(Problem("Not a git repository", f"There is no folder {path}."))
+    if not shutil.which("git"):
+        raise CannotEvaluate(Problem("Git is missing", "Install git, or put it on the PATH."))
     git = Git.at(path)
     try:
         answer = git.text("rev-parse", "--is-inside-work-tree", "--git-common-dir")

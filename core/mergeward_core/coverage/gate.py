@@ -35,7 +35,7 @@ def judge(
         return result
     try:
         scope = Scope(policy.exclude)
-        statuses = Statuses(change, coverage, scope)
+        statuses = Statuses(change, coverage, scope, baseline)
         _refuse_ambiguity(change, coverage, scope)
         files = judge_files(change, coverage, statuses)
         lost = () if baseline is None else find_lost(change, baseline, coverage, files, scope, statuses)

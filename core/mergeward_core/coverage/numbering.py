@@ -7,10 +7,17 @@ JavaScript's tools disagree with each other about that and about U+2028 and U+20
 import re
 
 from mergeward_core.coverage.hits import Lines
-from mergeward_core.languages.source import LONE_CR, Source
+from mergeward_core.languages.source import Source
 
-_SCRIPT_BREAK = re.compile(LONE_CR.pattern + rb"|\xe2\x80[\xa8\xa9]")
-_BREAKS = {"Python": LONE_CR, "Java": LONE_CR, "C": LONE_CR, "C#": _SCRIPT_BREAK, "JavaScript": _SCRIPT_BREAK}
+_LONE_CR = re.compile(rb"\r(?!\n|\Z)")
+_SCRIPT_BREAK = re.compile(_LONE_CR.pattern + rb"|\xe2\x80[\xa8\xa9]")
+_BREAKS = {
+    "Python": _LONE_CR,
+    "Java": _LONE_CR,
+    "C": _LONE_CR,
+    "C#": _SCRIPT_BREAK,
+    "JavaScript": _SCRIPT_BREAK,
+}
 
 
 def as_git_numbers(lines: Lines, source: Source) -> tuple[set[int], set[int]]:

@@ -14,7 +14,7 @@ from mergeward_core.diff.respacing import find_respaced
 from mergeward_core.languages import family_of
 from mergeward_core.languages.source import Source
 
-_LOOK_AHEAD = 3
+_LOOK_AHEAD = 3  # lines of a statement
 
 
 def judge_files(change: Change, coverage: Coverage, statuses: Statuses) -> tuple[FileResult, ...]:

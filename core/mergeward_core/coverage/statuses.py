@@ -46,10 +46,11 @@ def _matcher(patterns: Sequence[str]) -> Callable[[str], str]:
 
 
 class Statuses:
-    def __init__(self, change: Change, coverage: Coverage, scope: Scope) -> None:
+    def __init__(self, change: Change, coverage: Coverage, scope: Scope, baseline: Coverage | None) -> None:
         self._head = change.head
         self._coverage = coverage
         self._scope = scope
+        self._baseline = baseline
         self._exemptions = Exemptions(change, coverage.files.keys())
 
     def of(self, source: Source, before: Source | None) -> tuple[Status, str]:
@@ -93,7 +94,9 @@ class Statuses:
 
     @cached_property
     def _families(self) -> set[str]:
-        return set(filter(None, map(family_of, (*self._coverage.files, *self._coverage.ambiguous))))
+        """With the baseline's, so that a change cannot drop a whole language from the reports unnoticed."""
+        before = self._baseline.files if self._baseline else ()
+        return set(filter(None, map(family_of, (*self._coverage.files, *self._coverage.ambiguous, *before))))
 
 
 def _is_data(source: Source) -> bool:

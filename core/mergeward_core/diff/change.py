@@ -21,6 +21,8 @@ class Hunk:
 
 @dataclass(frozen=True)
 class FileChange:
+    """One changed path. A link or a submodule is listed too, though it is in neither tree's `paths`."""
+
     old_path: str | None  # None for a new file, a copy included
     path: str | None  # None for a deleted file
     hunks: tuple[Hunk, ...] = ()  # none for a binary file, link, submodule, pure rename or mode change

@@ -14,8 +14,9 @@ from mergeward_core.diff.regions import WORD, Edit
 from mergeward_core.languages import family_of
 from mergeward_core.languages.source import Source
 
-MIN_LINES, MIN_LETTERS = 3, 20
-MIN_LETTERS_IN_TWO_LINES = 40  # unless they begin a definition
+# A block has two lines or more. Unless it begins a definition, it also needs this many letters and digits.
+MIN_LETTERS = 20
+MIN_LETTERS_IN_TWO_LINES = 40
 
 # Both bound the work for each added line, which keeps the whole linear however many lines are alike.
 _MAX_ORIGINS = 8
@@ -122,9 +123,10 @@ def _agreeing(old: _Side, before: int, new: _Side, after: int, step: int) -> Ite
 
 def _is_substantial(lines: list[bytes]) -> bool:
     letters = sum(len(WORD.findall(line)) for line in lines)
-    if len(lines) < 2 or letters < MIN_LETTERS:
+    if len(lines) < 2:
         return False
-    return len(lines) >= MIN_LINES or letters >= MIN_LETTERS_IN_TWO_LINES or bool(_DEFINITION.match(lines[0]))
+    needed = MIN_LETTERS if len(lines) > 2 else MIN_LETTERS_IN_TWO_LINES
+    return letters >= needed or bool(_DEFINITION.match(lines[0]))
 
 
 def _with_brackets(new: _Side, at: int) -> Iterator[int]:

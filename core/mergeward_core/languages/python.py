@@ -3,21 +3,45 @@
 import io
 import re
 import tokenize
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from mergeward_core.languages.tokens import Kind, Parsed, Statement, Token
 
 _KINDS: dict[int, Kind] = {tokenize.STRING: "string", tokenize.COMMENT: "comment"}
 _DEPTH = {tokenize.INDENT: 1, tokenize.DEDENT: -1}
 _PLAIN_STRING = re.compile(r"[rRuUbB]*['\"]")
+_TYPE = re.compile(
+    r"class \w+ \( (?:typing \. )?(?:Protocol|TypedDict)\b.*:(?: \.\.\.)?"
+    r"|type \w+ [=\[].*|\w+ : (?:typing \. )?TypeAlias = .*|\w+ = (?:typing \. )?(?:TypeVar|NewType) \(.*"
+)
+_AROUND_TYPES = re.compile(
+    r"(?:import|from) [^;]*|if (?:typing \. )?TYPE_CHECKING :|@ (?:property|overload|runtime_checkable)"
+    r"|(?:async )?def .*:(?: \.\.\.)?|\w+ : [^=;]+|\.\.\.|pass"
+)
 
 
 def parse_python(text: str) -> Parsed | None:
     """None where the text cannot be tokenized."""
     try:
-        return list(_parse(text))
+        parsed = list(_parse(text))
     except (tokenize.TokenError, SyntaxError, ValueError):
         return None
+    statements = dict.fromkeys(statement for _, statement in parsed if statement and statement.runs)
+    if _only_types(" ".join(statement.words) for statement in statements):
+        for statement in statements:
+            statement.runs = False
+    return parsed
+
+
+def _only_types(statements: Iterable[str]) -> bool:
+    """Whether the module defines types and does nothing else. Tests have no reason to import such a one."""
+    defines = False
+    for words in statements:
+        if _TYPE.fullmatch(words):
+            defines = True
+        elif not _AROUND_TYPES.fullmatch(words):
+            return False
+    return defines
 
 
 def _parse(text: str) -> Iterator[tuple[Token, Statement | None]]:
@@ -32,6 +56,7 @@ def _parse(text: str) -> Iterator[tuple[Token, Statement | None]]:
             statement = statement or Statement(line, indent=depth, runs=False)
             if not (code == tokenize.STRING and _PLAIN_STRING.match(spelling)):
                 statement.runs = True  # it is more than a docstring
+            statement.words.append('"' if code == tokenize.STRING else spelling)
             for offset, piece in enumerate(spelling.split("\n")):
                 yield Token(_KINDS.get(code, "code"), piece, line + offset), statement
 

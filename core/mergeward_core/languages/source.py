@@ -13,7 +13,6 @@ from mergeward_core.tree import Tree
 
 MAX_LEXED_BYTES = 2**20
 
-LONE_CR = re.compile(rb"\r(?!\n|\Z)")
 _BLOCK_COMMENT = re.compile(rb"/\*.*?(?:\*/|\Z)|<!--.*?(?:-->|\Z)", re.DOTALL)
 _CLOSERS = frozenset("{})];,")
 _RUST_TEST_ONLY = ["#", "#", "[", "cfg", "(", "test", ")", "]"]
@@ -103,10 +102,8 @@ class Source:
     @cached_property
     def _parsed(self) -> Parsed:
         parsed = None
-        # A lone carriage return ends a comment in most languages, and so could hide code from a lexer.
-        if self.language and len(self.content) <= MAX_LEXED_BYTES and not LONE_CR.search(self.content):
-            text = self.content.decode("utf-8-sig", "surrogateescape")
-            parsed = _parse(text.replace("\r", "") + "\n", self.language)
+        if self.language and len(self.content) <= MAX_LEXED_BYTES:
+            parsed = _parse(self.content.decode("utf-8-sig", "replace").replace("\r\n", "\n"), self.language)
         return list(_line_by_line(self.lines)) if parsed is None else parsed
 
     @cached_property
@@ -126,23 +123,37 @@ class Source:
                 continue
             lexed.code.add(token.line)
             closes = token.kind == "code" and token.text in _CLOSERS and not self._is_python
-            if not closes and token.line not in lexed.statements:
+            earlier = lexed.statements.get(token.line)
+            if not closes and (earlier is None or (statement.runs and not earlier.runs)):
                 lexed.statements[token.line] = statement
                 statement.lines.append(token.line)
         return lexed
 
 
 def _parse(text: str, language: Language) -> Parsed | None:
+    # A lone carriage return ends a comment, so the lexer must see it as the end of a line.
+    unified = text.replace("\r", "\n") + "\n"
     if language.name == "Python":
-        return parse_python(text)
-    return parse_statements(lex(text, language.lexer), language)
+        parsed = parse_python(unified)
+    else:
+        parsed = parse_statements(lex(unified, language.lexer), language)
+    if parsed is None or "\r" not in text:
+        return parsed
+    numbers = [number for number, line in enumerate(["", *text.split("\n")]) for _ in line.split("\r")]
+    numbers.append(numbers[-1])  # an unclosed string runs into the line end that was added
+    for statement in {statement for _, statement in parsed if statement}:
+        statement.first = numbers[statement.first]
+    return [(token._replace(line=numbers[token.line]), statement) for token, statement in parsed]
 
 
-def _line_by_line(lines: list[bytes]) -> Iterable[tuple[Token, Statement]]:
-    """For what cannot be lexed: each line that is not blank is a statement, in which every space counts."""
+def _line_by_line(lines: list[bytes]) -> Iterable[tuple[Token, Statement | None]]:
+    """For what cannot be lexed: each line is a comment, or a statement in which every space counts."""
     for number, line in enumerate(lines):
-        if line.strip():
-            yield Token("string", line.removesuffix(b"\r").decode("latin-1"), number), Statement(number)
+        text = line.removesuffix(b"\r").decode("latin-1")
+        if text.lstrip().startswith(("# ", "// ")) and "\r" not in text:
+            yield Token("comment", text, number), None
+        elif line.strip():
+            yield Token("string", text, number), Statement(number)
 
 
 def _spell(token: Token, spacing: Spacing) -> str:

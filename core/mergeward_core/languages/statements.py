@@ -23,6 +23,7 @@ _GOES_ON_AFTER = _words(
 _GOES_ON_BEFORE = _words(". ?. ? : ?: + && || ?? | & > >> = == != === !== => , ; { as extends implements")
 _LITERAL_AFTER = _words("= ( [ , return")
 _OBJECT_AFTER = _words(": ? && || ?? | & < ... import export default type const let var yield await throw")
+_CLOSER_OF = {"(": ")", "[": "]", "{": "}"}
 _CONDITIONS = _words("if for foreach while")
 _HEAD_WORDS = 400  # more than any declaration's head needs, and a bound on the patterns' work
 
@@ -32,6 +33,7 @@ class _Frame:
     """The file, or an open bracket."""
 
     owner: Statement | None  # the statement that opened it
+    closer: str
     is_block: bool  # it holds statements of its own
     current: Statement | None = None
 
@@ -47,25 +49,27 @@ class _Parser:
     def __init__(self, language: Language) -> None:
         self.statements: list[Statement] = []
         self._language = language
-        self._frames = [_Frame(None, is_block=True)]
+        self._frames = [_Frame(None, "", is_block=True)]
         self._last = Token("code", "", 0)
         self._closed: _Frame | None = None  # what the last token closed
 
     def take(self, token: Token) -> Statement | None:
         word = _word(token)
-        closed = None
-        if token.kind == "code" and word in (")", "]", "}") and len(self._frames) > 1:
-            closed = self._frames.pop()
-            statement = closed.owner
-        else:
-            statement = self._statement_for(token)
+        closed = self._close(word) if token.kind == "code" else None
+        statement = closed.owner if closed else self._statement_for(token)
         if statement and not (word == '"' == _word(self._last) and statement.words):
             statement.words.append(word)
-        if token.kind == "code" and word in ("(", "[", "{") and statement:
+        if token.kind == "code" and word in _CLOSER_OF and statement:
             is_block = word == "{" and not self._opens_literal(token, statement)
-            self._frames.append(_Frame(statement, is_block))
+            self._frames.append(_Frame(statement, _CLOSER_OF[word], is_block))
         self._last, self._closed = token, closed
         return statement
+
+    def _close(self, word: str) -> _Frame | None:
+        """Macros and markup hold stray brackets. A closing brace is trusted over any that they left open."""
+        while word == "}" and self._frames[-1].closer in (")", "]"):
+            self._frames.pop()
+        return self._frames.pop() if word == self._frames[-1].closer else None
 
     def _statement_for(self, token: Token) -> Statement | None:
         frame = self._frames[-1]
@@ -86,7 +90,8 @@ class _Parser:
         if last == ";" or (last == ":" and opening in ("case", "default")):
             return True
         if self._closed and self._closed.is_block:
-            return word == "{" or word not in _GOES_ON_BEFORE
+            is_call = word == "(" and not on_new_line
+            return word == "{" or not (is_call or word in _GOES_ON_BEFORE)
         if word != "{" and self._starts_body(word, statement):
             return True
         if not on_new_line:

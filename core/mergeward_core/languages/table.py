@@ -30,7 +30,7 @@ def _having(first: str, then: str) -> str:
 
 
 _ANYTHING = ".?"
-_WITH_BODY = _having(r"\)", r"\{")
+_WITH_BODY = _having(r"\)", r"(?<!default )\{")
 _ANNOTATION = r"@ \w+(?: [.:] \w+)*(?: \(.*\))?$"
 _MODIFIERS = r"(?:(?:public|protected|private|internal|static|sealed|abstract|partial|fun|open|@) )*"
 

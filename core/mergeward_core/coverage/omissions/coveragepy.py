@@ -10,13 +10,26 @@ from mergeward_core.coverage.globs import glob_matches
 from mergeward_core.coverage.omissions.settings import Pattern, Settings, strings, table
 
 _FILES = (".coveragerc", ".coveragerc.toml", "setup.cfg", "tox.ini", "pyproject.toml")
+_PYTEST_FILES = ("pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg")
 
 
 def read(text: Callable[[str], str]) -> Settings | None:
-    for name in _FILES:
-        if (content := text(name)) and (sections := _sections(name, content)):
-            return _settings(name, table(sections, "run"), table(sections, "report"))
-    return None
+    found = ((name, _sections(name, content)) for name in _FILES if (content := text(name)))
+    name, sections = next(((name, sections) for name, sections in found if sections), ("", {}))
+    run = table(sections, "run")
+    for pytest_file in _PYTEST_FILES:
+        if sources := _pytest_cov_sources(text(pytest_file)):
+            name = name if name == pytest_file else " with ".join(filter(None, (name, pytest_file)))
+            run = {**run, "source": sources}
+            break
+    return _settings(name, run, table(sections, "report")) if name else None
+
+
+def _pytest_cov_sources(content: str) -> list[str]:
+    """What `--cov=` names in pytest's `addopts`, which then replaces `source`."""
+    addopts = re.search(r"^addopts\s*=.*(?:\n[ \t].*)*", content, re.MULTILINE)
+    options = re.sub(r"#.*", "", addopts[0]) if addopts else ""
+    return re.findall(r"""--cov(?:=| +|["'],\s*["'])["']?([\w.$][^\s"',]*)""", options)
 
 
 def _sections(name: str, content: str) -> Mapping[str, Any]:
