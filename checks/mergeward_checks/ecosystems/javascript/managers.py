@@ -1,0 +1,146 @@
+"""npm, pnpm and yarn: which one a package uses, where it installs, and how."""
+
+import re
+import shlex
+from dataclasses import dataclass
+from typing import Any
+
+import yaml
+
+from mergeward_checks.ecosystems.layout import Layout, join, matches, relative, strings, table, upward
+from mergeward_checks.ecosystems.run import Run
+
+MANIFEST = "package.json"
+_LOCKS = {
+    "pnpm-lock.yaml": "pnpm",
+    "yarn.lock": "yarn",
+    "package-lock.json": "npm",
+    "npm-shrinkwrap.json": "npm",
+}
+_QUIET = ["--no-audit", "--no-fund"]
+_VARIABLES = {
+    "HUSKY": "0",
+    "npm_config_update_notifier": "false",
+    "YARN_NODE_LINKER": "node-modules",  # Plug'n'Play hides the runners, and the sources from c8
+    "YARN_ENABLE_TELEMETRY": "0",
+    "CYPRESS_INSTALL_BINARY": "0",
+}
+
+
+@dataclass(frozen=True)
+class Manager:
+    name: str
+    root: str  # the workspace's folder, else the package's own
+    locked: bool
+    version: str = ""
+
+    @property
+    def is_berry(self) -> bool:
+        return self.name == "yarn" and self.version.partition(".")[0] != "1"
+
+
+def dependencies_of(package: dict[str, Any]) -> set[str]:
+    kinds = ("dependencies", "devDependencies", "optionalDependencies", "peerDependencies")
+    return {name for kind in kinds for name in table(package, kind)}
+
+
+def manager_of(layout: Layout, folder: str) -> Manager:
+    root = next((outer for outer in upward(folder) if _is_member(layout, folder, outer)), folder)
+    declared = re.match(
+        r"(npm|pnpm|yarn)@(\d[\w.-]*)", str(layout.json(root, MANIFEST).get("packageManager"))
+    )
+    lock = layout.first(root, *(file for file, name in _LOCKS.items() if not declared or name == declared[1]))
+    if declared:
+        return Manager(declared[1], root, bool(lock), declared[2])
+    name = _LOCKS[lock] if lock else "pnpm" if join(root, "pnpm-workspace.yaml") in layout else "npm"
+    if name == "npm":
+        return Manager(name, root, bool(lock))
+    return Manager(name, root, bool(lock), _version_that_reads(name, layout.text(root, lock) if lock else ""))
+
+
+def _version_that_reads(name: str, lock: str) -> str:
+    if name == "yarn":
+        berry = re.search(r"^__metadata:\n +version: (\d+)", lock, re.MULTILINE)
+        return "1" if not berry else "3" if int(berry[1]) < 7 else "4"
+    written = re.search(r"^lockfileVersion: ['\"]?(\d+)", lock, re.MULTILINE)
+    return {"5": "7", "6": "8"}.get(written[1] if written else "", "10")
+
+
+def _is_member(layout: Layout, folder: str, outer: str) -> bool:
+    declared = layout.json(outer, MANIFEST).get("workspaces")
+    patterns = strings(declared) or strings(table(declared).get("packages")) or _pnpm_members(layout, outer)
+    name = relative(folder, outer)
+    left_out = any(matches(name, pattern[1:]) for pattern in patterns if pattern.startswith("!"))
+    return any(matches(name, pattern) for pattern in patterns) and not left_out
+
+
+def _pnpm_members(layout: Layout, folder: str) -> list[str]:
+    try:
+        return strings(table(yaml.safe_load(layout.text(folder, "pnpm-workspace.yaml"))).get("packages"))
+    except (yaml.YAMLError, ValueError, RecursionError):
+        return []
+
+
+def fetch_tool(run: Run, package: str) -> str:
+    """Installs a package in the cache, once, and gives the folder of its programs."""
+    run.require("npm", "Install Node.js with npm.")
+    folder = f"{run.workdir.cache}/node-tools/{package.replace('/', '-')}"
+    if folder not in run.job.done:
+        quoted = shlex.quote(folder)
+        # Renamed into place, so that a job that is ended leaves no half-made tool for the next.
+        script = (
+            f'test -d {quoted} && exit\nmkdir -p "$(dirname {quoted})" && part=$(mktemp -d {quoted}.XXXXXX) &&\n'
+            f'npm install --prefix "$part" {" ".join(_QUIET)} --ignore-scripts "$1" &&\n'
+            f'{{ test -d {quoted} || mv "$part" {quoted}; }}'
+        )
+        run.install([*run.script("fetch", script), package])
+        run.job.done.add(folder)
+    return f"{folder}/node_modules/.bin"
+
+
+def prepare(run: Run, manager: Manager) -> None:
+    """The manager is fetched in the version that the project uses, whatever the machine has."""
+    run.require("node", "Install Node.js with npm.")
+    run.env |= _VARIABLES
+    if manager.name == "pnpm":
+        cache = run.workdir.cache
+        for prefix in ("npm_config", "pnpm_config"):
+            run.env |= {
+                f"{prefix}_store_dir": f"{cache}/pnpm",
+                f"{prefix}_cache_dir": f"{cache}/pnpm-metadata",
+            }
+            run.env[f"{prefix}_package_import_method"] = "clone-or-copy"
+    if manager.name != "npm":
+        package = "@yarnpkg/cli-dist" if manager.is_berry else manager.name
+        run.path.append(fetch_tool(run, f"{package}@{manager.version}"))
+
+
+def install(run: Run, manager: Manager) -> None:
+    package = run.layout.json(manager.root, MANIFEST)
+    nothing_to_do = package and not (
+        dependencies_of(package) or "workspaces" in package or manager.name == "pnpm"
+    )
+    key = f"{MANIFEST} in {manager.root}"
+    if nothing_to_do or key in run.job.done:
+        return
+    if manager.name == "npm":
+        run.require("npm", "Install Node.js with npm.")
+        argv = ["npm", "ci", "--prefer-offline", *_QUIET] if manager.locked else ["npm", "install", *_QUIET]
+        run.install(argv, [*argv, "--legacy-peer-deps"], cwd=manager.root)
+    elif manager.is_berry:
+        run.install(
+            ["yarn", "install", "--immutable" if manager.locked else "--no-immutable"], cwd=manager.root
+        )
+    else:
+        frozen = ["--frozen-lockfile", "--prefer-offline"] if manager.locked else []
+        run.install([manager.name, "install", *frozen], cwd=manager.root)
+    run.job.done.add(key)
+
+
+def add(run: Run, manager: Manager, package: str) -> None:
+    """Beside the project's own dependencies, for a plug-in that must find them. The checkout is disposable."""
+    if manager.name == "npm":
+        run.install(["npm", "install", "--no-save", "--legacy-peer-deps", *_QUIET, package], cwd=manager.root)
+        return
+    anywhere = ["--ignore-workspace-root-check"] if not manager.is_berry else []
+    run.install([manager.name, "add", "-D", *anywhere, package])

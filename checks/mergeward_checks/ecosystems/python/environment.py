@@ -1,0 +1,144 @@
+"""A project's virtual environment, in the scratch folder.
+
+One in which the tests passed is kept in the cache as an archive, bytecode and all. Unpacking it takes a
+tenth of the time that resolving, building and compiling would, and gives each job a copy of its own.
+"""
+
+import hashlib
+import shlex
+from datetime import UTC, datetime
+from functools import cached_property
+
+from mergeward_checks.ecosystems.layout import join, table
+from mergeward_checks.ecosystems.python.dependencies import Dependencies
+from mergeward_checks.ecosystems.python.versions import wanted_pythons
+from mergeward_checks.ecosystems.run import Run
+from mergeward_checks.workdir import Folder
+
+PROBE = "mergeward_probe"
+_ARCHIVES_KEPT = 3
+_LARGEST_ARCHIVE_MB = 1000
+# uv sees only the version that pyenv has selected.
+_WITH_PYENV = """for bin in "${PYENV_ROOT:-$HOME/.pyenv}"/versions/*/bin; do PATH="$PATH:$bin"; done
+exec "$@"
+"""
+
+
+class Environment:
+    def __init__(self, run: Run, dependencies: Dependencies, tools: list[str]) -> None:
+        self.run, self.dependencies, self.tools = run, dependencies, tools
+        self._pythons = wanted_pythons(run.layout, dependencies.home)
+        self._archived = False
+        self._folder: Folder = run.workdir.scratch
+        # `coverage.setup` runs once, so the suites share what it fills.
+        self._name = "venv" if run.job.has_setup else f"{run.name}/venv"
+        run.env |= {"MERGEWARD_PROBE": "off", "POETRY_KEYRING_ENABLED": "false", "PIPENV_VERBOSITY": "-1"}
+        self._activate()
+
+    @property
+    def path(self) -> str:
+        return join(self._folder.path, self._name)
+
+    def _activate(self) -> None:
+        self.run.env |= {"VIRTUAL_ENV": self.path, "UV_PROJECT_ENVIRONMENT": self.path}
+        self.run.path[:] = [f"{self.path}/bin"]
+
+    def create(self) -> None:
+        if self._folder.glob(f"{self._name}/pyvenv.cfg"):
+            return
+        seed = ["--seed"] if self.run.job.has_setup else []
+        for wanted in self._pythons:
+            create = ["uv", "venv", "--no-project", *seed, "--python", wanted, self.path]
+            finished = self.run.attempt([*self.run.script("with-pyenv", _WITH_PYENV), *create])
+            if finished.ok:
+                if not self._pythons[0].startswith(wanted):
+                    pinned = f"Python {self._pythons[0]}{self.run.where}"
+                    self.run.job.notes.append(f"{pinned} could not be had, so another version ran the tests.")
+                return
+        detail = (
+            f"The project{self.run.where} needs Python {wanted}, which uv could neither find nor download. "
+            "Install it on the machine that runs the tests."
+        )
+        raise finished.error("Missing toolchain: Python", detail)
+
+    def provide(self) -> None:
+        archive, python = shlex.quote(self._archive), shlex.quote(f"{self.path}/bin/python")
+        unpack = f"tar -xf {archive} -C {shlex.quote(self.run.scratch())} && test -x {python}"
+        discard = f"rm -rf {shlex.quote(self.path)} {archive}; exit 1"
+        restore = self.run.script("restore-environment", f"test -f {archive} && {unpack} || {{ {discard}; }}")
+        self._archived = self.run.attempt(restore).ok
+        if not self._archived:
+            self.create()
+        if not (self._archived and self.dependencies.is_static):
+            self.install(wide=False)
+
+    def adopt(self) -> None:
+        """After `coverage.setup`, which may have made an environment of its own in the checkout."""
+        checkout = self.run.workdir.checkout
+        names = [join(folder, name) for folder in (self.run.folder, "") for name in (".venv", "venv")]
+        if own := next((name for name in names if checkout.glob(f"{name}/pyvenv.cfg")), None):
+            self._folder, self._name = checkout, own
+            self._activate()
+        self.run.install(["uv", "pip", "install", *self.tools])
+
+    def install(self, *, wide: bool) -> None:
+        self._archived &= not wide
+        for choices in self.steps(wide):
+            self.run.install(*choices, cwd=self.dependencies.home)
+
+    def steps(self, wide: bool) -> list[list[list[str]]]:
+        """Each step is a command, and then those to try if it fails."""
+        project = self.dependencies
+        extras, groups = project.extras(wide), project.groups(wide)
+        pip = ["uv", "pip", "install", *self.tools, *project.requirements(wide)]
+        if project.manager == "uv sync":
+            members = ["--all-packages"] if project.workspace is not None else []
+            sync = ["uv", "sync", "--inexact", "--python", self.path, *members]
+            return [[[*sync, *_each("--extra", extras), *_each("--group", groups)]], [pip]]
+        if project.manager == "uv":
+            pip += [*_each("-r", project.files(wide)), *_each("--group", groups)]
+            target = f".[{','.join(extras)}]" if extras else "."
+            # Many applications have a [project] table and no layout that would build.
+            unbuilt = [[*pip, "-r", "pyproject.toml", *_each("--extra", extras)]]
+            choices = [[*pip, "-e", target]] if project.is_package else []
+            return [choices + (unbuilt if table(project.pyproject, "project") else []) or [pip]]
+        if project.manager == "poetry":
+            chosen = [*_each("--extras", extras), *_each("--with", groups)]
+            manager = ["poetry", "install", "--no-interaction", "--no-root", *chosen]
+        else:
+            manager = ["pipenv", "install", "--dev"]
+        itself = [[[*pip, "--no-deps", "-e", "."], ["true"]]] if project.is_package else []
+        return [[["uv", "tool", "run", *manager]], [pip], *itself]
+
+    def add_file(self, name: str, content: bytes) -> None:
+        """Puts a file beside the installed packages."""
+        for found in self._folder.glob(f"{self._name}/lib/*/site-packages/coverage/__init__.py"):
+            self._folder.write(found.removesuffix("coverage/__init__.py") + name, content)
+
+    def keep(self) -> None:
+        """Archives it for later jobs. A failure costs only their time."""
+        if self._archived or self.run.job.has_setup:
+            return
+        folder, _, name = self._archive.rpartition("/")
+        pack = shlex.join(["tar", "-C", self.run.scratch(), "--exclude", f"{PROBE}*", "-cf"])
+        script = (
+            f'test "$(du -sm {shlex.quote(self.path)} | cut -f1)" -le {_LARGEST_ARCHIVE_MB} || exit 0\n'
+            f"mkdir -p {shlex.quote(folder)} && cd {shlex.quote(folder)} && part=$(mktemp part.XXXXXX) &&\n"
+            f'{pack} "$part" venv && mv "$part" {name} && ls -t | tail -n +{_ARCHIVES_KEPT + 1} | xargs rm -f'
+        )
+        self.run.attempt(self.run.script("cache-environment", script))
+
+    @cached_property
+    def _archive(self) -> str:
+        """It holds absolute paths. It serves for a day, so that unpinned dependencies move on."""
+        inputs = (self.dependencies.fingerprint(), self._pythons, self.steps(wide=True), self.run.checkout())
+        key = _digest((inputs, self.path, datetime.now(UTC).date()))
+        return f"{self.run.workdir.cache}/environments/{_digest(self.run.folder)}/{key}.tar"
+
+
+def _each(flag: str, values: list[str]) -> list[str]:
+    return [word for value in values for word in (flag, value)]
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(ascii(value).encode()).hexdigest()[:20]

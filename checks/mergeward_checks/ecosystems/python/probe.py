@@ -1,0 +1,113 @@
+"""Measures every process of a project's environment. It runs there, on the project's Python, never here.
+
+A .pth file calls `start`, so pytest-xdist's workers, subprocesses and forks are measured as pytest is.
+The project's coverage settings hold, except those about where data goes and what fails a run.
+"""
+
+from __future__ import annotations
+
+import atexit
+import importlib.util
+import json
+import os
+import sys
+from typing import Any
+
+_QUIET = ["no-data-collected", "module-not-imported", "module-not-measured", "include-ignored"]
+_QUIET += [
+    "already-imported",
+    "no-sysmon",
+    "no-ctracer",
+    "couldnt-parse",
+    "trace-changed",
+    "module-not-python",
+]
+_started: list[Any] = []
+
+
+def _settings() -> Any:
+    with open(os.path.splitext(__file__)[0] + ".json", encoding="utf-8") as file:
+        return json.load(file)
+
+
+def _coverage(settings: Any, suffix: bool) -> Any:
+    coverage = importlib.import_module("coverage").Coverage(
+        data_file=os.path.join(settings["data"], "hits"), data_suffix=suffix or None
+    )
+    config = coverage.config
+    config.branch = config.relative_files = False
+    config.parallel, config.paths, config.patch, config.dynamic_context = suffix, {}, [], None
+    config.concurrency = [name for name in config.concurrency or [] if name != "multiprocessing"]
+    config.plugins = [name for name in config.plugins if importlib.util.find_spec(name.partition(".")[0])]
+    config.disable_warnings = [*config.disable_warnings, *_QUIET]
+    config.run_omit = [*(config.run_omit or ()), *settings["omit"]]
+    if not (_has_source(config) or config.run_include):
+        config.run_include = [os.path.join(settings["root"], "*")]
+    return coverage
+
+
+def _has_source(config: Any) -> bool:
+    return any(getattr(config, name, None) for name in ("source", "source_pkgs", "source_dirs"))
+
+
+def start() -> None:
+    if _started or os.environ.get("MERGEWARD_PROBE") == "off":  # Python reads a venv's .pth files twice
+        return
+    settings = _settings()
+    # Ahead of any installed copy of the project, which would leave the checkout unmeasured.
+    here = os.path.dirname(__file__)
+    index = sys.path.index(here) if here in sys.path else len(sys.path)
+    sys.path[index:index] = settings["import_from"]
+    before = os.open(".", os.O_RDONLY)
+    os.chdir(settings["folder"])  # the project's settings lie there, and hold paths from there
+    try:
+        _started.append(_coverage(settings, suffix=True))
+        _started[0].start()
+    finally:
+        os.fchdir(before)
+        os.close(before)
+    atexit.register(_save)
+    leave = os._exit
+
+    def save_and_leave(status: int) -> Any:  # as forks leave, with no atexit
+        try:
+            _save()
+        finally:
+            leave(status)
+
+    os._exit = save_and_leave  # type: ignore[assignment]
+
+
+def _save() -> None:
+    _started[0].save()
+
+
+def report() -> None:
+    """Writes Cobertura XML with paths from the repository's root."""
+    settings = _settings()
+    coverage = _coverage(settings, suffix=False)
+    coverage.combine([settings["data"]])
+    config = coverage.config
+    files = coverage.get_data().measured_files()
+    with open(settings["sources"], encoding="utf-8") as file:
+        sources = json.load(file)
+    files &= set(sources["all"])
+    if not _has_source(config):  # else coverage.py has listed the files that never ran
+        files |= {path for path in set(sources["packaged"]) - files if not _says_generated(path)}
+    omit = [*config.run_omit, *(config.report_omit or ())]
+    include = config.report_include or (None if _has_source(config) else config.run_include)
+    config.source, config.source_dirs, config.skip_empty = [settings["root"]], [], False
+    if files:
+        coverage.xml_report(sorted(files), settings["report"], True, omit, include)
+
+
+def _says_generated(path: str) -> bool:
+    """Such a file is left out, for the gate to judge by its header."""
+    if not os.path.isfile(path):
+        return True
+    with open(path, "rb") as file:
+        return b"generated" in file.read(8192).lower()
+
+
+if __name__ == "__main__":
+    report()

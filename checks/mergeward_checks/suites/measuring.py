@@ -1,0 +1,96 @@
+"""Carries out a plan."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+
+from mergeward_checks.ecosystems import ECOSYSTEMS
+from mergeward_checks.ecosystems.layout import Layout
+from mergeward_checks.ecosystems.protocol import Ecosystem
+from mergeward_checks.ecosystems.run import Job, Run, shell
+from mergeward_checks.sonar import Scan, Sonar
+from mergeward_checks.suites.command import OwnCommand
+from mergeward_checks.suites.planning import COMMAND
+from mergeward_checks.workdir import Workspace
+from mergeward_core.coverage.hits import Coverage
+from mergeward_core.coverage.measurement import Measurement
+from mergeward_core.coverage.reports import Report, read_reports
+from mergeward_core.errors import CannotEvaluate
+from mergeward_core.plan import Plan, Suite
+from mergeward_core.policy.model import CoveragePolicy
+from mergeward_core.tree import Tree
+
+
+@dataclass(frozen=True)
+class _Planned:
+    suite: Suite
+    run: Run
+    steps: Ecosystem | OwnCommand
+
+
+def measure(
+    plan: Plan, workspace: Workspace, head: Tree, policy: CoveragePolicy, *, sonar: Sonar | None = None
+) -> Measurement:
+    """Whatever stops the run is the measurement's problem. Only Cancelled is raised."""
+    for suite in plan.suites:
+        workspace.log(f"Plan: {suite.runner} in {suite.folder or 'the root'} (found {suite.reason})")
+    for note in plan.notes:
+        workspace.log(note)
+    if not plan.suites:
+        return Measurement(plan=plan)
+    job = coverage = problem = None
+    try:
+        with workspace.open(head.sha) as workdir:
+            job = Job(workdir, Layout(head), policy.timeout, plan.suites, bool(policy.setup))
+            coverage = _carry_out(job, policy, sonar)
+    except CannotEvaluate as error:
+        coverage, problem = None, error.problem
+    if job is None:
+        return Measurement(problem=problem, plan=plan)
+    return Measurement(coverage, problem, plan, tuple(job.timings), tuple(job.notes))
+
+
+def _carry_out(job: Job, policy: CoveragePolicy, sonar: Sonar | None) -> Coverage:
+    planned = [_planned(job, suite, number, policy) for number, suite in enumerate(job.suites, 1)]
+    for each in planned:  # all first, so that a missing toolchain is told at once
+        with each.run.timed(f"prepare {each.suite.ecosystem}"):
+            each.steps.prepare()
+    if policy.setup:
+        _set_up(job, policy.setup, [each.run for each in planned])
+    reports: list[Report] = []
+    with ExitStack() as stack:
+        scan = stack.enter_context(Scan(sonar, job)) if sonar else None
+        for each in planned:
+            if not policy.setup:
+                with each.run.timed(f"install {each.suite.ecosystem}"):
+                    each.steps.install()
+            if scan and each.suite.ecosystem == "dotnet":
+                scan.begin_dotnet(reports)
+            with each.run.timed(
+                "test" if each.suite.ecosystem == COMMAND else f"test {each.suite.ecosystem}"
+            ):
+                reports += each.steps.test()
+        coverage = read_reports(reports, job.layout.tree, root=job.workdir.checkout.path)
+        if scan:
+            scan.send(reports)
+    return coverage
+
+
+def _planned(job: Job, suite: Suite, number: int, policy: CoveragePolicy) -> _Planned:
+    run = Run(job, suite.folder, f"{suite.ecosystem}-{number}")
+    if policy.command:
+        return _Planned(suite, run, OwnCommand(run, policy.command, policy.reports))
+    return _Planned(suite, run, ECOSYSTEMS[suite.ecosystem](run))
+
+
+def _set_up(job: Job, script: str, runs: Sequence[Run]) -> None:
+    """Once, at the root, with every suite's tools at hand."""
+    setup = Run(job, "", "setup")
+    for run in runs:
+        setup.env |= run.env
+        setup.path += run.path
+    with setup.timed("setup"):
+        finished = setup.attempt(shell(script))
+    if not finished.ok:
+        detail = f"`coverage.setup` exited with code {finished.completed.code}. Mend it in .mergeward.yml."
+        raise finished.error("Installing dependencies failed", detail)
