@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 import httpx
 from githubkit import GitHub, UnauthAuthStrategy
-from githubkit.exception import RequestError, RequestFailed
+from githubkit.exception import RequestError
 
 from .errors import RateLimited, Rejected, Unavailable
 from .replies import error_for, header_number
@@ -57,6 +57,12 @@ class _PooledKit(GitHub[UnauthAuthStrategy]):
     @asynccontextmanager
     async def get_async_client(self) -> AsyncGenerator[httpx.AsyncClient, None]:
         yield self.client
+
+    def _check_is_error(self, response: httpx.Response) -> bool:
+        return False  # `error_for` decides: githubkit misses a rate limit that has no header
+
+    def _check_rate_limit(self, response: object) -> None:
+        """It would raise ValueError on a Retry-After that is a date."""
 
 
 class Connection:
@@ -107,8 +113,6 @@ class Connection:
         headers = {**call.headers, "Authorization": f"Bearer {token}"} if token else dict(call.headers)
         try:
             reply = (await self._kit.arequest(call.method, url, json=call.body, headers=headers)).raw_response
-        except RequestFailed as failure:
-            reply = failure.response.raw_response
         except RequestError as failure:
             if not isinstance(failure.exc, httpx.HTTPError):
                 raise failure.exc from None  # githubkit wraps bugs too, and they must not pass for outages

@@ -73,6 +73,6 @@ def _wait(reply: httpx.Response, reason: str) -> float | None:
     if header_number(reply, "x-ratelimit-remaining") == 0:
         reset = header_number(reply, "x-ratelimit-reset")
         return UNSTATED_WAIT if reset is None else max(reset - time.time(), 1)
-    if reply.status_code == 429 or "rate limit" in reason.lower():
+    if reply.status_code == 429 or "retry-after" in reply.headers or "rate limit" in reason.lower():
         return UNSTATED_WAIT
     return None

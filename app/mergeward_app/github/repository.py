@@ -102,6 +102,7 @@ class RepositoryApi:
         self,
         id: int,
         *,
+        details_url: str | None = None,
         conclusion: str | None,
         title: str,
         summary: str,
@@ -110,9 +111,10 @@ class RepositoryApi:
         actions: Sequence[Button] = (),
     ) -> CheckRun:
         """Annotations are appended, so pass only those past the run's `annotations_count`."""
-        return await self._update(
-            id, check_run_bodies(conclusion, title, summary, text, annotations, actions)
-        )
+        bodies = check_run_bodies(conclusion, title, summary, text, annotations, actions)
+        if details_url:
+            bodies[0]["details_url"] = details_url
+        return await self._update(id, bodies)
 
     async def _update(self, id: int, bodies: list[dict[str, Any]]) -> CheckRun:
         for body in bodies:

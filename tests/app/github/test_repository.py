@@ -66,7 +66,8 @@ async def test_only_write_permission_or_more_can_write_even_on_a_public_reposito
 async def test_a_run_is_in_progress_until_it_is_given_a_conclusion(api, repo):
     run = await create(api, repo.tip(), details_url="https://example.com/runs/1")
     assert run.status == "in_progress"
-    await api.update_check_run(run.id, conclusion="failure", **OUTPUT)
+    await api.update_check_run(run.id, conclusion="failure", details_url="https://example.com/2", **OUTPUT)
+    assert repo.check_runs[0].details_url == "https://example.com/2"
     late = await api.update_check_run(run.id, conclusion=None, **OUTPUT)
     assert (late.status, late.conclusion) == ("completed", "failure")
 

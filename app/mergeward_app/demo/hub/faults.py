@@ -7,7 +7,7 @@ import math
 import random
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Literal
@@ -24,6 +24,7 @@ class Fault:
     times: float  # how many are left
     after_effect: bool
     message: str = "Server Error"
+    headers: Mapping[str, str] | None = None
 
 
 @dataclass
@@ -75,9 +76,10 @@ class Faults:
         times: float = 1,
         after_effect: bool = False,
         message: str = "Server Error",
+        headers: Mapping[str, str] | None = None,
     ) -> Fault:
         """Status 0 hangs up. With `after_effect` the write happens first. `times` may be math.inf."""
-        fault = Fault(operation, status, times, after_effect, message)
+        fault = Fault(operation, status, times, after_effect, message, headers)
         self._faults.append(fault)
         return fault
 
@@ -123,7 +125,7 @@ class Faults:
         if fault is None:
             reply = answer()
         else:
-            reply = json_reply({"message": fault.message}, fault.status)
+            reply = json_reply({"message": fault.message}, fault.status, fault.headers)
             if fault.after_effect:
                 answer()
         self._stall(operation, after_effect=True)

@@ -36,6 +36,7 @@ class Comment:
     body: str
     id: int = field(default_factory=new_id)
     edits: int = 0
+    created_at: str = field(default_factory=lambda: timestamp(time.time()))
 
     def edit(self, body: str, *, sender: str | None = None) -> None:
         changes = {"body": {"from": self.body}}
@@ -59,8 +60,13 @@ class Comment:
         pull.repo.emit("issue_comment", payload, sender or self.user.login)
 
     def json(self) -> Json:
-        url = f"{self.pull.html_url}#issuecomment-{self.id}"
-        return {"id": self.id, "body": self.body, "user": self.user.json(), "html_url": url}
+        return {
+            "id": self.id,
+            "body": self.body,
+            "user": self.user.json(),
+            "created_at": self.created_at,
+            "html_url": f"{self.pull.html_url}#issuecomment-{self.id}",
+        }
 
 
 @dataclass(eq=False)

@@ -1,0 +1,25 @@
+import pytest
+
+from mergeward_app.demo.launch import Service
+from mergeward_app.demo.waiting import GaveUp, wait_for
+from mergeward_core.errors import MergewardError
+
+
+def test_the_users_own_settings_never_reach_a_launched_process(hub, tmp_path, monkeypatch):
+    monkeypatch.setenv("MERGEWARD_DATABASE_URL", "postgresql:///production")
+    monkeypatch.setenv("mergeward_sonar_token", "secret")
+    environment = Service(hub, tmp_path, ["version"], jobs=2, client_id=None).environment
+    assert not {"MERGEWARD_DATABASE_URL", "mergeward_sonar_token", "MERGEWARD_CLIENT_ID"} & environment.keys()
+    assert (environment["MERGEWARD_JOBS"], environment["MERGEWARD_GITHUB_API_URL"]) == ("2", hub.api_url)
+
+
+def test_a_process_that_ends_by_itself_is_reported_with_its_output(hub, tmp_path):
+    with Service(hub, tmp_path, ["no-such-command"]) as service:
+        service.start()
+        with pytest.raises(MergewardError, match=r"(?s)exited with 2.*invalid choice"):
+            wait_for(service.check_alive, "it to end")
+
+
+def test_giving_up_says_what_was_awaited():
+    with pytest.raises(GaveUp, match="for a verdict"):
+        wait_for(lambda: None, "a verdict", timeout=0)
