@@ -23,3 +23,15 @@ def test_a_process_that_ends_by_itself_is_reported_with_its_output(hub, tmp_path
 def test_giving_up_says_what_was_awaited():
     with pytest.raises(GaveUp, match="for a verdict"):
         wait_for(lambda: None, "a verdict", timeout=0)
+
+
+def test_a_server_comes_back_on_its_port_after_a_kill_and_stops_when_asked(world):
+    world.start()
+    ping = world.hub.webhooks.emit("ping", {})
+    world.kill()
+    world.hub.webhooks.send(ping)
+    world.start()
+    world.hub.webhooks.send(ping)
+    assert [attempt.status_code // 100 for attempt in world.hub.webhooks.log] == [2, 0, 2]
+    world.stop()
+    assert not world.server.answers()
