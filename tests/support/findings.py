@@ -33,3 +33,9 @@ def run(*results, name="tool", **more):
 
 def sarif(*runs):
     return Sarif("lint.sarif", json.dumps({"version": "2.1.0", "runs": runs}).encode())
+
+
+def new(verdict):
+    """The introduced findings of a verdict that was reached without a problem."""
+    assert verdict.problems == ()
+    return [f"{finding.path}:{finding.line} {finding.rule}" for finding in verdict.introduced]

@@ -2,10 +2,12 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 
+from mergeward_checks.linters.eslint import ESLint
 from mergeward_checks.linters.linter import Linter
+from mergeward_checks.linters.ruff import Ruff
 from mergeward_checks.linters.running import Printed
 from mergeward_checks.linters.tooling import tooling
 from mergeward_checks.workdir import Command, Workdir
@@ -34,6 +36,10 @@ class Custom(Linter):
         if is_lint_settings(path) or _is_ignore_file(path):
             return True
         return path in self._named or path.startswith(self._named_folders)
+
+    def borrowed(self, side: Tree) -> Iterable[str]:
+        known = (Ruff(self.base), ESLint(self.base))
+        return [path for linter in known if linter.name in self._command for path in linter.borrowed(side)]
 
     def prepare(self, workdir: Workdir, tree: Tree) -> str:
         return self._command

@@ -7,8 +7,9 @@ from dataclasses import replace
 from functools import cached_property
 
 from mergeward_checks.ecosystems.javascript import install_dependencies, install_root
+from mergeward_checks.ecosystems.layout import upward
 from mergeward_checks.linters.eslint_toolchain import imported_files, toolchain_files
-from mergeward_checks.linters.linter import Linter, outermost, project_folders, upwards
+from mergeward_checks.linters.linter import Linter, outermost, project_folders
 from mergeward_checks.linters.running import TIMEOUT, Printed
 from mergeward_checks.workdir import Command, Workdir
 from mergeward_core.errors import CannotEvaluate
@@ -51,7 +52,7 @@ class ESLint(Linter):
             if not flat:
                 arguments += self._extensions(folder)
             for inner in projects:
-                if inner != folder and folder in upwards(inner):
+                if inner != folder and folder in upward(inner):
                     arguments.append(f"--ignore-pattern={posixpath.relpath(f'/{inner}', f'/{folder}')}/**")
             command = _command(workdir, folder, [*arguments, "."])
             command = replace(command, env={"ESLINT_USE_FLAT_CONFIG": str(flat).lower()})
@@ -105,7 +106,7 @@ def _findings(printed: Printed, workdir: Workdir, tree: Tree) -> list[Finding]:
 
 def _command(workdir: Workdir, folder: str, arguments: list[str]) -> Command:
     root = workdir.checkout.path
-    programs = [posixpath.join(root, above, "node_modules/.bin") for above in upwards(folder)]
+    programs = [posixpath.join(root, above, "node_modules/.bin") for above in upward(folder)]
     return Command(["eslint", *arguments], cwd=folder, path=programs)
 
 
@@ -113,7 +114,7 @@ def _projects(tree: Tree) -> dict[str, bool]:
     """The folders to run in, and whether each has a flat config. Older settings cascade from the top."""
     flat = project_folders(filter(_is_flat, tree.paths))
     legacy = project_folders(path for path in tree.paths if _is_legacy(path) or _has_settings(tree, path))
-    legacy = [folder for folder in legacy if not any(above in flat for above in upwards(folder))]
+    legacy = [folder for folder in legacy if not any(above in flat for above in upward(folder))]
     projects = dict.fromkeys(outermost(legacy), False) | dict.fromkeys(flat, True)
     return {folder: is_flat for folder, is_flat in projects.items() if _owner(tree, folder) is not None}
 
@@ -125,5 +126,5 @@ def _has_settings(tree: Tree, path: str) -> bool:
 def _owner(tree: Tree, folder: str) -> str | None:
     """The folder of the nearest package.json."""
     return next(
-        (above for above in upwards(folder) if posixpath.join(above, "package.json") in tree.paths), None
+        (above for above in upward(folder) if posixpath.join(above, "package.json") in tree.paths), None
     )

@@ -3,7 +3,8 @@
 import posixpath
 from collections.abc import Iterator
 
-from mergeward_checks.linters.linter import Linter, project_folders, upwards
+from mergeward_checks.ecosystems.layout import upward
+from mergeward_checks.linters.linter import Linter, project_folders
 from mergeward_checks.linters.running import Printed
 from mergeward_checks.workdir import Command, Workdir
 from mergeward_core.errors import CannotEvaluate, Problem
@@ -69,4 +70,4 @@ class Golangci(Linter):
 def _modules(tree: Tree) -> list[str]:
     configured = set(project_folders(filter(_is_settings, tree.paths)))
     modules = project_folders(path for path in tree.paths if posixpath.basename(path) == "go.mod")
-    return [module for module in modules if configured.intersection(upwards(module))]
+    return [module for module in modules if configured.intersection(upward(module))]

@@ -4,6 +4,7 @@ import posixpath
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
 
+from mergeward_checks.ecosystems.layout import upward
 from mergeward_checks.workdir import Workdir
 from mergeward_core.findings.result import Finding
 from mergeward_core.findings.settings import Keys
@@ -49,21 +50,13 @@ def project_folders(settings: Iterable[str]) -> list[str]:
     return sorted(folder for folder in folders if _NOT_THE_PROJECT.isdisjoint(folder.split("/")))
 
 
-def upwards(folder: str) -> Iterator[str]:
-    """The folder, then each one above it, ending with the root."""
-    while folder:
-        yield folder
-        folder = posixpath.dirname(folder)
-    yield ""
-
-
 def folders_of(tree: Tree) -> set[str]:
-    return {above for folder in set(map(posixpath.dirname, tree.paths)) for above in upwards(folder)}
+    return {above for folder in set(map(posixpath.dirname, tree.paths)) for above in upward(folder)}
 
 
 def outermost(folders: Iterable[str]) -> list[str]:
     known = set(folders)
-    return sorted(folder for folder in known if sum(above in known for above in upwards(folder)) == 1)
+    return sorted(folder for folder in known if sum(above in known for above in upward(folder)) == 1)
 
 
 def beside(path: str, reference: str) -> str:

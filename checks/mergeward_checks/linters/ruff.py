@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any
 
-from mergeward_checks.linters.linter import Linter, beside, outermost, project_folders, upwards
+from mergeward_checks.ecosystems.layout import upward
+from mergeward_checks.linters.linter import Linter, beside, outermost, project_folders
 from mergeward_checks.linters.python_tools import installed_version, pinned, requirement, tool_command
 from mergeward_checks.linters.running import Printed
 from mergeward_checks.workdir import Workdir
@@ -53,7 +54,7 @@ class Ruff(Linter):
 
     @cached_property
     def _requirement(self) -> str:
-        folders = {above for folder in project_folders(self._configs) for above in upwards(folder)}
+        folders = {above for folder in project_folders(self._configs) for above in upward(folder)}
         wanted = pinned(self.name, self.base, folders)
         for table in self._configs.values():
             required = str(table.get("required-version", ""))

@@ -1,6 +1,8 @@
 """semgrep, with the repository's own rules only: it asks no registry and sends no metrics."""
 
+import re
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 
 from mergeward_checks.linters.linter import Linter
@@ -12,6 +14,7 @@ from mergeward_core.findings.settings import is_semgrep_rules, named
 from mergeward_core.tree import Tree
 
 _is_ignore_file = named(".semgrepignore", ".gitignore")
+_UNPARSED = re.compile(r"[\w ]*error at line (.+?):\d+:", re.IGNORECASE)
 _ARGUMENTS = (
     "scan",
     "--sarif",
@@ -37,7 +40,10 @@ class Semgrep(Linter):
     def run(self, workdir: Workdir, tree: Tree) -> Iterator[Finding]:
         configs = [f"--config=./{path}" for path in self._rules]
         command = tool_command(self.name, self._requirement, [*_ARGUMENTS, *configs, "."])
-        return Printed(self.name, workdir, command).findings(tree)
+        for run in Printed(self.name, workdir, command).runs(tree):
+            yield from (replace(finding, tool=self.name) for finding in run.findings)
+            for path in sorted({match[1] for match in map(_UNPARSED.match, run.warnings) if match}):
+                yield Finding(self.name, "syntax", "note", "Not fully checked: it does not parse", path, 0)
 
     @cached_property
     def _rules(self) -> list[str]:

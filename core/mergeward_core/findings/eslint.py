@@ -2,7 +2,7 @@
 
 from collections.abc import Set
 
-from mergeward_core.findings import locations
+from mergeward_core.findings.locations import Locations
 from mergeward_core.findings.result import Finding, readable
 from mergeward_core.findings.sarif import Sarif, load_json, unreadable
 
@@ -14,14 +14,14 @@ def read_eslint(report: Sarif, paths: Set[str], root: str) -> list[Finding]:
     try:
         if not isinstance(files, list):
             raise TypeError("no list of files")
-        resolved = locations.resolve((file["filePath"] for file in files), paths, root)
+        locations = Locations((file["filePath"] for file in files), paths, root)
         return [
             Finding(
                 tool="eslint",
                 rule=readable(said.get("ruleId") or ("syntax" if said.get("fatal") else "directive")),
                 level="error" if said["severity"] == _ERROR else "warning",
-                message=readable(said["message"].replace(root + "/", "")),
-                path=resolved[file["filePath"]],
+                message=readable(locations.rootless(said["message"])),
+                path=locations.path(file["filePath"]),
                 line=int(said.get("line") or 0),
                 end_line=int(said.get("endLine") or said.get("line") or 0),
             )

@@ -58,7 +58,7 @@ def judge_sarif(
 ) -> QualityResult:
     """Judges reports that were made elsewhere, at the change's head and at its merge base."""
     after, problems = _by_tool(head, change.head, root)
-    before, base_problems = _by_tool(base, change.base, root)
+    before, base_problems = _by_tool(base, change.base, None)  # its checkout may lie inside the head's
     if not problems:
         problems = [
             Problem(

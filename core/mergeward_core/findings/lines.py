@@ -7,12 +7,13 @@ from collections.abc import Sequence
 from mergeward_core.diff.change import Hunk
 
 _TRAILING_COMMENT = re.compile(rb"\s(#|//)")
+_LONGEST = 500  # a minified line can hold thousands of findings
 _LAYOUT = b" \t\r\f\"',;"
 
 
 def essence(line: bytes) -> bytes:
     """A line without what a formatter or a remark would change."""
-    line = line.removeprefix(b"\xef\xbb\xbf").strip()
+    line = line[:_LONGEST].removeprefix(b"\xef\xbb\xbf").strip()
     return _TRAILING_COMMENT.split(line, maxsplit=1)[0].translate(None, _LAYOUT)
 
 
@@ -24,7 +25,6 @@ class Side:
         self._starts = [hunk.old_start if at_base else hunk.new_start for hunk in hunks]
         self._blocks = [hunk.removed if at_base else hunk.added for hunk in hunks]
         self._at_base = at_base
-        self._essences: dict[int, bytes] = {}  # a minified line can neighbour thousands of findings
 
     def _locate(self, line: int) -> tuple[int, int]:
         """The last hunk that starts at or before the line, or -1, and how far in the line is."""
@@ -61,12 +61,9 @@ class Side:
     def companion(self, line: int, step: int) -> bytes:
         """The nearest line of code above (-1) or below (1) that changed along with this one."""
         for distance in (1, 2, 3):
-            neighbour = line + step * distance
-            text = self.changed_text(neighbour)
+            text = self.changed_text(line + step * distance)
             if text is None:
                 break
-            if neighbour not in self._essences:
-                self._essences[neighbour] = essence(text)
-            if self._essences[neighbour]:
-                return self._essences[neighbour]
+            if code := essence(text):
+                return code
         return b""

@@ -15,66 +15,67 @@ def is_absolute(uri: str) -> bool:
     return bool(re.match(r"[/\\]|[a-z]:[/\\]|file:|[a-z][a-z0-9+.-]*://", uri, re.IGNORECASE))
 
 
-def resolve(uris: Iterable[str], paths: Set[str], root: str | None) -> dict[str, str]:
-    """The path for each URI. One that names no file of the commit is only tidied.
+class Locations:
+    """The paths for one report's URIs. `root` is the checkout as the linter saw it, if that is known."""
 
-    Raises ValueError for a name that fits several files.
-    """
-    resolver = _Resolver(paths, root)
-    names = {uri: resolver.spelling(uri) for uri in uris}
-    elsewhere = {name for name in names.values() if name.startswith("/")}
-    roots = Counter(prefix for name in elsewhere for prefix in resolver.roots_of(name))
-    # The root that explains most names wins, so that /ci/node_modules/x/a.js cannot pass for a.js.
-    likeliest = max(roots, key=lambda prefix: (roots[prefix], -len(prefix), prefix), default="/")
-    return {uri: resolver.place(name, likeliest) for uri, name in names.items()}
+    def __init__(self, uris: Iterable[str], paths: Set[str], root: str | None) -> None:
+        self._paths = paths
+        self._root = _tidy(root).rstrip("/") + "/" if root else ""
+        self._names = {uri: self._spelling(uri) for uri in set(uris)}
+        absolute = [name for name in self._names.values() if name.startswith("/")]
+        if not self._root or not any(f"{name}/".startswith(self._root) for name in absolute):
+            # The root that explains most names wins, so that /ci/node_modules/x/a.js cannot pass for a.js.
+            votes = Counter(prefix for name in absolute for prefix in self._roots_of(name))
+            self._root = max(votes, key=lambda one: (votes[one], -len(one), one), default=self._root)
+
+    def path(self, uri: str) -> str:
+        """A URI that names no file of the commit is only tidied. Raises ValueError if it fits several."""
+        name = self._names[uri]
+        if name == "." or f"{name}/" == self._root:
+            return ""
+        if not name.startswith("/"):
+            return name if name in self._paths else self._in_some_folder(name)
+        if self._root and name.startswith(self._root):
+            return name.removeprefix(self._root)
+        return name.removeprefix(next(self._roots_of(name), ""))
+
+    def rootless(self, message: str) -> str:
+        """The two sides are linted in different folders, which must not make their messages differ."""
+        return message.replace(self._root, "") if len(self._root) > 1 else message
+
+    def _spelling(self, uri: str) -> str:
+        """Some tools escape their URIs and some do not, so the commit decides what `%20` means."""
+        if uri in self._paths:
+            return uri
+        literal, decoded = _tidy(uri), _tidy(unquote(uri, errors="surrogateescape"))
+        return literal if self._exists(literal) and not self._exists(decoded) else decoded
+
+    def _exists(self, name: str) -> bool:
+        return name in self._paths or any(self._roots_of(name))
+
+    def _roots_of(self, name: str) -> Iterator[str]:
+        for slash in re.finditer("/", name[:4096]):
+            if name[slash.end() :] in self._paths:
+                yield name[: slash.end()]
+
+    def _in_some_folder(self, name: str) -> str:
+        """A linter that ran in a subfolder names files from there."""
+        fits = self._by_ending.get(name, [name])
+        if len(fits) > 1:
+            one, other = sorted(fits)[:2]
+            raise ValueError(f"{name} could be {one} or {other}. Run the linter from the repository's root")
+        return fits[0]
+
+    @cached_property
+    def _by_ending(self) -> dict[str, list[str]]:
+        found, wanted = defaultdict(list), set(self._names.values())
+        for path in self._paths:
+            for slash in re.finditer("/", path):
+                if path[slash.end() :] in wanted:
+                    found[path[slash.end() :]].append(path)
+        return found
 
 
 def _tidy(name: str) -> str:
     name = _DRIVE.sub("/", _FILE_SCHEME.sub("", name).replace("\\", "/"))
     return posixpath.normpath(re.sub("^/+", "/", name))
-
-
-class _Resolver:
-    def __init__(self, paths: Set[str], root: str | None) -> None:
-        self.paths = paths
-        self.root = _tidy(root).rstrip("/") + "/" if root else ""
-
-    def spelling(self, uri: str) -> str:
-        """Some tools escape their URIs and some do not, so the commit decides what `%20` means."""
-        if uri in self.paths:
-            return uri
-        literal = _tidy(uri).removeprefix(self.root)
-        if literal in self.paths:
-            return literal
-        return _tidy(unquote(uri, errors="surrogateescape")).removeprefix(self.root)
-
-    def roots_of(self, name: str) -> Iterator[str]:
-        for slash in re.finditer("/", name):
-            if name[slash.end() :] in self.paths:
-                yield name[: slash.end()]
-
-    def place(self, name: str, likeliest_root: str) -> str:
-        if name == "." or name + "/" in (self.root, likeliest_root):
-            return ""
-        if name.startswith(likeliest_root):
-            return name.removeprefix(likeliest_root)
-        if name.startswith("/"):
-            return name.removeprefix(next(self.roots_of(name), ""))
-        return name if name in self.paths else self._in_some_folder(name)
-
-    def _in_some_folder(self, name: str) -> str:
-        """A linter that ran in a subfolder names files from there."""
-        namesakes = self._by_name.get(posixpath.basename(name), [])
-        fits = sorted(path for path in namesakes if path.endswith("/" + name))
-        if len(fits) > 1:
-            raise ValueError(
-                f"{name} could be {fits[0]} or {fits[1]}. Run the linter from the repository's root"
-            )
-        return fits[0] if fits else name
-
-    @cached_property
-    def _by_name(self) -> dict[str, list[str]]:
-        found = defaultdict(list)
-        for path in self.paths:
-            found[posixpath.basename(path)].append(path)
-        return found

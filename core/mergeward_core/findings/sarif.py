@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, cast
 
 from mergeward_core.errors import CannotEvaluate, Problem
-from mergeward_core.findings import locations
+from mergeward_core.findings.locations import Locations, is_absolute
 from mergeward_core.findings.result import LEVELS, Finding, Level, readable
 from mergeward_core.findings.sarif_rules import Json, Rules
 
@@ -26,6 +26,7 @@ class Run:
     tool: str
     findings: tuple[Finding, ...]
     results: int  # suppressed ones included, since they can explain a tool's exit code
+    warnings: tuple[str, ...] = ()  # about the run itself
 
 
 def read_sarif(report: Sarif, paths: Set[str], root: str | None = None) -> list[Run]:
@@ -72,36 +73,40 @@ def _read_run(run: Json, name: str, paths: Set[str], root: str | None) -> Run:
         raise ValueError(f'the run of {tool} has no list of "results", which means that it did not finish')
     results = [result for result in run["results"] if _counts(result)]
     places = [_place(result, run) for result in results]
-    resolved = locations.resolve({uri for uri, _ in places if uri}, paths, root)
+    locations = Locations((uri for uri, _ in places), paths, root)
     rules = Rules(run)
     findings = []
     for result, (uri, region) in zip(results, places, strict=True):
         rule = rules.of(result)
-        message = rule.message(result["message"])
-        path = resolved.get(uri, "")
+        path = locations.path(uri)
         # A notebook's lines are counted within a cell, so they say nothing about the file.
         line = max(int(region.get("startLine") or 0), 0) if path and not path.endswith(".ipynb") else 0
         finding = Finding(
             tool=tool,
             rule=readable(rule.id),
             level=_level(result, rule.level),
-            message=readable(message.replace(root.rstrip("/") + "/", "") if root else message),
+            message=readable(locations.rootless(rule.message(result["message"]))),
             path=path,
             line=line,
             end_line=line and max(line, _last_line(region)),
         )
         findings.append(finding)
-    return Run(tool, tuple(findings), len(run["results"]))
+    return Run(tool, tuple(findings), len(run["results"]), tuple(_notifications(run, "warning")))
 
 
 def _failures(run: Json) -> Iterator[str]:
+    yield from _notifications(run, "error")
+    for invocation in run.get("invocations") or ():
+        if invocation.get("executionSuccessful", True) is not True:
+            yield "executionSuccessful is false."
+
+
+def _notifications(run: Json, level: Level) -> Iterator[str]:
     for invocation in run.get("invocations") or ():
         for key in ("toolExecutionNotifications", "toolConfigurationNotifications"):
             for notification in invocation.get(key) or ():
-                if notification.get("level") == "error":
-                    yield notification.get("message", {}).get("text") or "it reports an error."
-        if invocation.get("executionSuccessful", True) is not True:
-            yield "executionSuccessful is false."
+                if notification.get("level", "warning") == level:
+                    yield str(notification.get("message", {}).get("text") or "it gives no reason.")
 
 
 def _counts(result: Json) -> bool:
@@ -136,7 +141,7 @@ def _uri(artifact: Json, run: Json) -> str:
     uri: str = artifact.get("uri") or ""
     bases = run.get("originalUriBaseIds") or {}
     seen = set()
-    while uri and not locations.is_absolute(uri) and (base := artifact.get("uriBaseId")) in bases:
+    while uri and not is_absolute(uri) and (base := artifact.get("uriBaseId")) in bases:
         if base in seen:
             raise ValueError(f"the URI base {base} is defined by itself")
         seen.add(base)

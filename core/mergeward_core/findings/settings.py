@@ -50,6 +50,8 @@ def is_semgrep_rules(path: str) -> bool:
 
 
 def is_lint_settings(path: str) -> bool:
+    if path.startswith(".github/workflows/"):  # which are often named after the tool that they run
+        return False
     return _is_named_for_a_linter(path) or is_semgrep_rules(path)
 
 

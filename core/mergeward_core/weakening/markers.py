@@ -132,5 +132,5 @@ def _in_code(pattern: re.Pattern[str], text: str) -> list[re.Match[str]]:
 def _subject(lines: Sequence[bytes], index: int) -> bytes:
     """A marker on a line of its own is about the line below."""
     if lines[index].lstrip().startswith((b"#", b"/", b"@", b"[", b"{/*", b"<!--")):
-        return b"".join(essence(line[:_LONGEST_LINE]) for line in lines[index + 1 : index + 2])
-    return essence(lines[index][:_LONGEST_LINE])
+        return b"".join(essence(line) for line in lines[index + 1 : index + 2])
+    return essence(lines[index])

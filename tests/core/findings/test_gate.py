@@ -54,3 +54,8 @@ def test_a_missing_answer_is_an_error_even_when_only_reporting(change, head, bas
 def test_a_branchs_reports_are_only_counted(change):
     verdict = judge_branch_sarif(change.head, [sarif(run(result(level="error")))])
     assert (verdict.outcome, verdict.old, verdict.introduced) == (Outcome.PASSED, 1, ())
+
+
+def test_the_base_may_have_been_linted_in_another_folder(change):
+    head, base = (sarif(run(result(f"{at}/a.py", text=f"See {at}/b.py"))) for at in ("/repo", "/repo/base"))
+    assert judge_sarif(change, [head], [base], fail_on="any", root="/repo").old == 1
