@@ -36,7 +36,9 @@ class Cost:
 def cost_of(root: Path, program: str, *args: str) -> Cost:
     start = time.perf_counter()
     argv = [str(Path(sys.executable).with_name(program)), *args]
-    child = subprocess.Popen(argv, cwd=root, stdout=subprocess.DEVNULL)
+    # Both run from cached bytecode, as installed programs do.
+    env = os.environ | {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(root.parent / "bytecode")}
+    child = subprocess.Popen(argv, cwd=root, env=env, stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(child.pid, 0)
     child.returncode = os.waitstatus_to_exitcode(status)
     if child.returncode:
@@ -70,6 +72,8 @@ def compare(folder: Path, files: int, rounds: int) -> bool:
     # A child's peak memory starts at its parent's, so the parent stays small.
     with ProcessPoolExecutor(1) as pool:
         large_answer, small_answer = pool.map(build, (large, small), (files, files // 10))
+    for warm_up in (run_ours, run_theirs):
+        warm_up(small, REPORTS["LCOV"], small_answer)
     met = True
     for name, report in REPORTS.items():
         turns = [

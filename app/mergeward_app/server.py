@@ -10,6 +10,7 @@ from mergeward_app import health, webhook
 from mergeward_app.api import app as api
 from mergeward_app.jobs.worker import Worker
 from mergeward_app.services import Services
+from mergeward_app.uploads import routes as uploads
 
 
 def make_app(services: Services, address: str) -> Starlette:
@@ -26,6 +27,7 @@ def make_app(services: Services, address: str) -> Starlette:
             Route("/webhook", webhook.receive, methods=["POST"]),
             Route("/healthz", health.healthz),
             Route("/metrics", health.metrics),
+            *uploads.ROUTES,
             *api.routes(services),
         ],
         lifespan=lifespan,

@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 from collections.abc import AsyncIterator
 
-from mergeward_checks.host import Host, Limits, Network
 from sqlalchemy.exc import DBAPIError
 
 from mergeward_app import logs
@@ -15,9 +14,10 @@ from mergeward_app.jobs.embedded import EmbeddedQueue
 from mergeward_app.jobs.queue import Queue
 from mergeward_app.metrics import Metrics
 from mergeward_app.settings import Settings
-from mergeward_app.store.database import Database
+from mergeward_app.store.database import Database, sqlite_file
 from mergeward_app.store.migrate import migrate
 from mergeward_app.store.repositories import Installed
+from mergeward_checks.host import Host, Limits, Network
 from mergeward_core.errors import ConfigError, MergewardError
 
 MB = 2**20
@@ -98,4 +98,5 @@ def make_host(settings: Settings) -> Host:
         network=Network(allow if settings.network_allow else None),
         limits=Limits(settings.job_processes, settings.job_memory_mb * MB, settings.job_file_mb * MB),
         tool_paths=settings.tool_paths,
+        secret_paths=list(filter(None, [settings.private_key_file, sqlite_file(settings.database)])),
     )

@@ -35,6 +35,7 @@ class Caches:
                 with turn(folder / "seed.lock", cancel), held(self._folder / family) as branch:
                     self._seed(files, branch / "files", cancel)
             files.mkdir(exist_ok=True)
+            files.chmod(0o700)  # whatever the last job made of it
             yield files
 
     def _seed(self, files: Path, branch: Path, cancel: Cancel) -> None:

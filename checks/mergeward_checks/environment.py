@@ -81,6 +81,7 @@ def cache_environment(cache: str) -> dict[str, str]:
         "YARN_GLOBAL_FOLDER": f"{cache}/yarn-berry",
         "npm_config_cache": f"{cache}/npm",
         "npm_config_update_notifier": "false",
+        "PNPM_HOME": f"{cache}/pnpm-home",  # its store lies there
     }
 
 

@@ -26,8 +26,9 @@ class SafeFolder:
         self.path = path
 
     def glob(self, pattern: str) -> list[str]:
-        with self._folder([]) as root:
-            return sorted(set(_matches(root, "", self._parts(pattern))))
+        with suppress(PermissionError), self._folder([]) as root:
+            return sorted(_matches(root, "", self._parts(pattern)))
+        return []
 
     def open(self, name: str) -> BinaryIO:
         *folders, last = self._parts(name)

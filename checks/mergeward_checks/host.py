@@ -158,7 +158,6 @@ class Host:
     def _job_folder(self) -> Iterator[Path]:
         with held(self._data / "workdirs" / uuid.uuid4().hex) as root:
             try:
-                root.chmod(0o700)  # a job may leave a setuid program
                 yield root
             finally:
                 self._trash.throw(root)

@@ -20,7 +20,7 @@ def held(folder: Path) -> Iterator[Path]:
     """Makes the folder if need be, and keeps `unused` off it. Its time stamp is its last use."""
     while True:
         try:
-            folder.mkdir(parents=True, exist_ok=True)
+            folder.mkdir(0o700, parents=True, exist_ok=True)  # a job may leave a setuid program
             descriptor = os.open(folder, os.O_RDONLY)
         except FileNotFoundError:
             continue

@@ -26,9 +26,16 @@ class Network:
         for entry in self.allow or ():
             _parse(entry)
 
-    def name_refusal(self, host: str, port: int) -> str | None:
-        """Asked before the name is looked up, since a look-up also carries data out."""
-        if self.allow is None or self._ports_listed_for(host) & {None, port}:
+    @property
+    def ports(self) -> tuple[int, ...]:
+        """The web's two, and those that the operator lists."""
+        listed = {port for _, port in map(_parse, self.allow or ()) if port}
+        return tuple(sorted({80, HTTPS, *listed}))
+
+    def name_refusal(self, host: str, port: int | None = None) -> str | None:
+        """Asked before the name is looked up, since a look-up also carries data out. No port: any."""
+        listed = self._ports_listed_for(host)
+        if self.allow is None or listed & {None, port} or (listed and port is None):
             return None
         return "it is not among the hosts that the operator allows"
 

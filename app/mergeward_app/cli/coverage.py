@@ -1,6 +1,7 @@
 """`mergeward coverage`: the coverage gate alone, on reports that the user has."""
 
 import argparse
+import gc
 from contextlib import ExitStack
 
 from mergeward_app.cli.base_ref import find_base
@@ -27,6 +28,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     if not args.coverage_file:
         raise MergewardError("name a report with --coverage-file, or let `mergeward local` run the tests.")
+    gc.set_threshold(100_000)  # a large report makes many objects and no cycles
     with ExitStack() as stack:
         try:
             repository = stack.enter_context(Repository(args.repo))

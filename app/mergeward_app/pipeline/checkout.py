@@ -8,14 +8,13 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
-from mergeward_checks.mirror import Mirror
-
 from mergeward_app.github import Unavailable
 from mergeward_app.pipeline.failures import FetchFailed
 from mergeward_app.services import Services
 from mergeward_app.store import repositories
 from mergeward_app.store.repositories import Installed
 from mergeward_checks.git import Repository
+from mergeward_checks.mirror import AccessDenied, Mirror, NotFound
 from mergeward_checks.process import Cancel
 from mergeward_checks.workdir import Workspace
 from mergeward_core.errors import CannotEvaluate, Problem
@@ -25,7 +24,8 @@ T = TypeVar("T")
 # How git words an outage, as against a refusal.
 OUTAGE = re.compile(
     r"returned error: (5\d\d|429)|HTTP (5\d\d|429)|could not resolve|failed to connect|couldn't connect"
-    r"|connection (reset|refused|timed out)|operation too slow|empty reply|early EOF|unexpected disconnect",
+    r"|connection (reset|refused|timed out)|operation too slow|empty reply|early EOF|unexpected disconnect"
+    r"|RPC failed; curl|hung up|(send|recv) failure",
     re.IGNORECASE,
 )
 
@@ -40,17 +40,10 @@ class Checkout:
     held: contextlib.ExitStack
     loop: asyncio.AbstractEventLoop
 
-    def workspace(
-        self,
-        scope: str | None,
-        log: Callable[[str], None],
-        *,
-        fork: bool = False,
-        variables: bool = True,
-    ) -> Workspace:
+    def workspace(self, scope: str | None, log: Callable[[str], None], *, fork: bool = False) -> Workspace:
         """For use in a thread. A fork gets neither the operator's variables nor private submodules."""
         given: Mapping[str, str] = {}
-        if variables and not fork:
+        if not fork:
             given = self.services.configuration.config.variables_for(self.repository.full_name)
         return self.services.host.workspace(
             self.mirror,
@@ -116,7 +109,8 @@ async def _fetched(
         try:
             await asyncio.to_thread(mirror.fetch, repository.clone_url, token, lacking, cancel)
         except CannotEvaluate as error:
-            if outage := OUTAGE.search(f"{error.problem.detail}\n{error.problem.output}"):
+            outage = OUTAGE.search(f"{error.problem.detail}\n{error.problem.output}")
+            if outage and not isinstance(error, NotFound | AccessDenied):
                 raise Unavailable(f"Git could not fetch {repository.full_name}: {outage[0]}") from error
             raise FetchFailed(error.problem) from error
 
@@ -126,6 +120,8 @@ async def _fetched(
         token = await github.read_token(repository.installation_id, repository.id)
         try:
             await fetch(token)
-        except FetchFailed:  # the token may have been revoked
+        except FetchFailed as failure:
+            if not isinstance(failure.__cause__, AccessDenied):
+                raise
             await fetch(await github.read_token(repository.installation_id, repository.id, refused=token))
     return mirror

@@ -5,8 +5,6 @@ import time
 from collections.abc import Awaitable, Callable
 from typing import Any
 
-from sqlalchemy import select
-
 from mergeward_app.jobs.kinds import COMMENT
 from mergeward_app.pipeline import events, lifecycle
 from mergeward_app.pipeline.heads import Occasion, follow, follow_branch, follow_pull, observed_branches
@@ -14,9 +12,10 @@ from mergeward_app.pipeline.waivers import is_command, obey
 from mergeward_app.store import runs
 from mergeward_app.store.database import insert
 from mergeward_app.store.runs import EVERY_GATE, Head
-from mergeward_app.store.tables.repositories import approvals, pulls
+from mergeward_app.store.tables.repositories import approvals
 from mergeward_app.store.tables.runs import runs as run_rows
 from mergeward_core.render.check_runs import APPROVE, check_name
+from mergeward_core.render.comment import MARKER
 from mergeward_core.verdict import Kind
 
 
@@ -97,12 +96,9 @@ async def on_comment(occasion: Occasion, event: events.CommentEvent) -> str:
         if event.pull_request is None or event.sender.type == "Bot" or not is_command(event.comment):
             raise Ignored("not a command on a pull request")
         return await obey(occasion, event)
-    ours = select(pulls.c.number).filter_by(
-        repository_id=repository_id, number=event.number, comment_id=event.comment.id, state="open"
-    )
-    async with services.db.write(repository_id) as tx:
-        if await tx.scalar(ours) is None:
-            raise Ignored("not our comment on an open pull request")
+    if MARKER not in (event.comment.body or ""):
+        raise Ignored("not our comment")
+    async with services.db.write() as tx:
         await services.queue.add(tx, COMMENT, f"{repository_id}/{event.number}")
     return "our comment will be posted again"
 

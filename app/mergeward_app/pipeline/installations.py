@@ -40,7 +40,8 @@ async def work_reconcile(services: Services, job: Job) -> Again:
 async def reconcile(services: Services) -> None:
     began = time.time()
     await services.github.app(fresh=True)  # its owner may have a new name
-    allowed, found = await allowed_accounts(services), {}
+    allowed = await allowed_accounts(services)
+    found: dict[int, Installed] = {}
     for installation in await services.github.installations():
         if installation.account.login.lower() not in allowed:
             log.warning("account is not in `accounts` in config.yaml", account=installation.account.login)

@@ -5,7 +5,7 @@ None of the repository's code runs here, so a fork's commit can be planned befor
 
 import asyncio
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from sqlalchemy import insert, select
 
@@ -49,7 +49,7 @@ class Survey:
     linted: bool
     merge_base: str = ""
     change_id: str = ""
-    remarks: Verdict = Verdict()
+    remarks: Verdict = field(default_factory=Verdict)
 
 
 async def work_plan(services: Services, job: Job) -> None:

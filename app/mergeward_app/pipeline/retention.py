@@ -10,6 +10,7 @@ from mergeward_app.store.database import Database
 from mergeward_app.store.tables.inbox import deliveries
 from mergeward_app.store.tables.repositories import check_runs, pulls
 from mergeward_app.store.tables.runs import logs, reusable, runs
+from mergeward_app.uploads import store as uploads
 
 EVERY = 3600.0
 DAY = 86400.0
@@ -37,6 +38,7 @@ async def work_retention(services: Services, job: Job) -> Again:
     async with db.write() as tx:
         await tx.execute(delete(check_runs).where(check_runs.c.updated_at < before, ~has_run))
         await tx.execute(delete(pulls).where(pulls.c.updated_at < before, pulls.c.state != "open"))
+    await uploads.expire(db, before)
     return Again(EVERY)
 
 

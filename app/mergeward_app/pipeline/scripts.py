@@ -5,9 +5,8 @@ import contextlib
 from collections.abc import AsyncIterator, Callable, Mapping
 from dataclasses import dataclass, field
 
-from mergeward_checks.scripts import is_targeted, run_script
-
 from mergeward_app.pipeline.checkout import Checkout
+from mergeward_checks.scripts import is_targeted, run_script
 from mergeward_core.policy.definition import CheckDefinition
 from mergeward_core.verdict import ScriptResult
 

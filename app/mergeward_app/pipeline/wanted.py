@@ -89,8 +89,8 @@ def _of(source: Source) -> Iterator[Wanted]:
     else:
         report = RUNNING
     waived = [entry.gate.waiver for entry in shown if entry.gate.waived and not run.open]
-    meaning = (run.id, report.conclusion, waived, awaited)
-    yield Wanted(check_name(run.kind, None), report, subject.details_url, meaning)
+    overall = (run.id, report.conclusion, waived, awaited)
+    yield Wanted(check_name(run.kind, None), report, subject.details_url, overall)
 
 
 def _weight(wanted: Wanted) -> int:

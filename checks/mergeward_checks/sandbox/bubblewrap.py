@@ -2,9 +2,7 @@
 
 import os
 import shutil
-import socket
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -14,6 +12,7 @@ from mergeward_checks.process import Completed
 from mergeward_checks.sandbox import settings
 from mergeward_checks.sandbox.egress import Proxy
 from mergeward_checks.sandbox.limits import Limits, Meter
+from mergeward_checks.sandbox.link import Link
 from mergeward_checks.sandbox.runner import INTERPRETER, LAUNCHER, Launch
 from mergeward_checks.sandbox.toolchains import SYSTEM, Toolchains
 from mergeward_checks.sandbox.upstream import Upstreams
@@ -101,11 +100,13 @@ class Sandboxed:
             "--chdir",
             "/",
         ]
-        ours, theirs = socket.socketpair()
-        with ours, theirs, closing(_Link(ours, self._proxy, Meter(self._sandbox.limits, self._root))) as link:
-            limits = self._sandbox.limits.rlimits(own_user=True)
-            orders = {"limits": limits, "channel": theirs.fileno(), "port": settings.PROXY_PORT}
-            return launch.through([*argv, "--", *launcher], orders, [theirs.fileno()], link.watch)
+        link, meter = Link(self._proxy), Meter(self._sandbox.limits, self._root)
+        limits = self._sandbox.limits.rlimits(own_user=True)
+        with link.open() as channel:
+            orders = {"limits": limits, "channel": channel, "listeners": len(self._proxy.ports)}
+            return launch.through(
+                [*argv, "--", *launcher], orders, [channel], lambda: meter.objection(link.proc)
+            )
 
     def _fixed_mounts(self) -> Iterator[tuple[str, ...]]:
         tools = self._sandbox.toolchains
@@ -140,25 +141,3 @@ class Sandboxed:
                 yield "--size", str(1 << 26), "--tmpfs", str(place)
             elif place.exists():
                 yield "--ro-bind", str(self._root / "empty"), str(place)
-
-
-class _Link:
-    """Takes up what the launcher hands over, and from then on serves and measures the command."""
-
-    def __init__(self, channel: socket.socket, proxy: Proxy, meter: Meter) -> None:
-        channel.setblocking(False)
-        self._channel, self._proxy, self._meter = channel, proxy, meter
-        self._proc: int | None = None
-        self._stack = ExitStack()
-
-    def watch(self) -> str | None:
-        if self._proc is not None:
-            return self._meter.objection(self._proc)
-        with suppress(BlockingIOError):
-            _, (listener, self._proc), _, _ = socket.recv_fds(self._channel, 1, 2)
-            self._stack.callback(os.close, self._proc)
-            self._stack.enter_context(self._proxy.serving(socket.socket(fileno=listener)))
-        return None
-
-    def close(self) -> None:
-        self._stack.close()

@@ -25,6 +25,7 @@ _CURES = {
     "uid map": _APPARMOR,
     "mount proc": _MASKED_PROC,
     "max_user_namespaces": _MASKED_PROC,
+    "network could not": "Look for a denial of `net_bind_service` by SELinux or AppArmor, and allow it.",
     "NETLINK_ROUTE": "Under systemd, add AF_NETLINK to RestrictAddressFamilies.",
     "namespace": _NAMESPACES,
     "slave": _NAMESPACES,

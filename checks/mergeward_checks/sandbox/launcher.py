@@ -19,7 +19,7 @@ def main() -> None:
     orders = marshal.loads(sys.stdin.buffer.read())
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     if "channel" in orders:
-        hand_over(orders["channel"], orders["port"])
+        hand_over(orders["channel"], orders["listeners"])
     elif sys.platform == "linux":
         supervise()
     for name, wanted in orders.get("limits", {}).items():
@@ -31,15 +31,16 @@ def main() -> None:
     become(orders["argv"], orders["cwd"], orders["env"])
 
 
-def hand_over(channel: int, port: int) -> None:
-    """Gives the server a socket that listens on the sandbox's loopback, and the sandbox's /proc."""
-    listener = _socket.socket()
-    listener.bind(("127.0.0.1", port))
-    listener.listen(1024)
-    descriptors = (listener.fileno(), os.open("/proc", os.O_RDONLY))
+def hand_over(channel: int, listeners: int) -> None:
+    """Gives the server the sandbox's /proc and sockets in its network, and waits until those listen."""
+    sockets = [_socket.socket(type=_socket.SOCK_DGRAM), *(_socket.socket() for _ in range(listeners))]
+    descriptors = [os.open("/proc", os.O_RDONLY), *(endpoint.fileno() for endpoint in sockets)]
     packed = b"".join(descriptor.to_bytes(4, sys.byteorder) for descriptor in descriptors)
     server = _socket.socket(fileno=channel)
     server.sendmsg([b"."], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, packed)])
+    if complaint := server.recv(1024):
+        print(complaint.decode(), file=sys.stderr)
+        sys.exit(126)
     server.close()
 
 

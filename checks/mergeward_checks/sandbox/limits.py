@@ -15,7 +15,7 @@ _DISK_RESERVE = 512 * _MB
 class Limits:
     """Zero lifts a limit."""
 
-    processes: int = 2048  # threads count too
+    processes: int = 4096  # threads count too
     memory_bytes: int = 8192 * _MB
     file_bytes: int = 4096 * _MB
 
@@ -36,9 +36,9 @@ class Meter:
         # A job that starts on a nearly full disk is not to blame for that.
         self._least_free = min(_DISK_RESERVE, shutil.disk_usage(disk).free // 2)
 
-    def objection(self, proc: int) -> str | None:
+    def objection(self, proc: int | None) -> str | None:
         """Why the command must stop, if it must. `proc` is the sandbox's own /proc, open."""
-        if time.monotonic() < self._due:
+        if proc is None or time.monotonic() < self._due:
             return None
         self._due = time.monotonic() + _CHECK_SECONDS
         pids = [name for name in os.listdir(proc) if name.isdigit()]

@@ -1,11 +1,12 @@
-"""What a client asks of an HTTP proxy."""
+"""What a job asks for over HTTP, whether or not it knows of the proxy."""
 
 import re
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
+from mergeward_checks.sandbox.names import HOST
+
 _REQUEST_LINE = re.compile(r"([A-Z-]+) ([!-~]+) (HTTP/1\.[01])")
-_HOST = re.compile(r"[a-z0-9_.:-]{1,254}")
 _HEADER = re.compile(r"([!-9;-~]+):[ \t]*([^\r\n\0]*)")
 _NOT_PASSED_ON = ("connection", "host", "keep-alive", "proxy-authorization", "proxy-connection")
 
@@ -15,24 +16,30 @@ class ProxyRequest:
     method: str
     host: str
     port: int
-    target: str  # the path and query
-    version: str
-    headers: tuple[tuple[str, str], ...]
+    target: str = ""  # the path and query
+    version: str = "HTTP/1.1"
+    headers: tuple[tuple[str, str], ...] = ()
 
     @classmethod
-    def parse(cls, head: bytes) -> "ProxyRequest":
-        """Raises ValueError."""
+    def parse(cls, head: bytes, port: int) -> "ProxyRequest":
+        """`port` is the one that it came to. Raises ValueError."""
         first, *rest = head.decode("latin-1").removesuffix("\r\n\r\n").split("\r\n")
-        line, headers = _REQUEST_LINE.fullmatch(first), [_HEADER.fullmatch(row) for row in rest]
-        if not line or not all(headers):
-            raise ValueError("not an HTTP request")
-        method, address, version = line.groups()
-        url = urlsplit(f"http://{address}" if method == "CONNECT" else address)
-        if url.scheme != "http" or not url.hostname or not _HOST.fullmatch(url.hostname):
-            raise ValueError("expected CONNECT host:port, or a full http:// address")
-        target = (url.path or "/") + (f"?{url.query}" if url.query else "")
-        passed_on = tuple((h[1], h[2]) for h in headers if h and h[1].lower() not in _NOT_PASSED_ON)
-        return cls(method, url.hostname, url.port or 80, target, version, passed_on)
+        line = _REQUEST_LINE.fullmatch(first)
+        headers = [(header[1], header[2]) for header in map(_HEADER.fullmatch, rest) if header]
+        if not line or len(headers) < len(rest):
+            raise ValueError("it is neither TLS nor HTTP")
+        method, target, version = line.groups()
+        if target.startswith("/"):
+            named = next((value.strip() for name, value in headers if name.lower() == "host"), "")
+            host = urlsplit(f"//{named}").hostname
+        else:
+            url = urlsplit(f"http://{target}" if method == "CONNECT" else target)
+            host, port = url.hostname if url.scheme == "http" else None, url.port or 80
+            target = (url.path or "/") + (f"?{url.query}" if url.query else "")
+        if not host or not HOST.fullmatch(host):
+            raise ValueError("the request names no host")
+        passed_on = tuple(header for header in headers if header[0].lower() not in _NOT_PASSED_ON)
+        return cls(method, host, port, target, version, passed_on)
 
     @property
     def tunnel(self) -> bool:

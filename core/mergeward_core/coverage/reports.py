@@ -49,14 +49,17 @@ def read_reports(
         placements = list(resolver(folded).resolve(records, report.name, report.folder))
         if not placements:
             raise CannotEvaluate(_foreign(report, records))
-        parts: dict[str, list[Lines]] = defaultdict(list)
+        repeated: dict[str, list[Lines]] = defaultdict(list)
         for placed in placements:
-            if placed.is_sure:
-                parts[placed.paths[0]].append(_lines(placed, tree))
-            else:
+            path = placed.paths[0]
+            if not placed.is_sure:
                 ambiguous.update(dict.fromkeys(placed.paths, _ambiguity(report, placed)))
-        for path, found in parts.items():
-            files[path] = Lines.merge([files[path], *found] if path in files else found)
+            elif path in files:
+                repeated[path].append(_lines(placed, tree))
+            else:
+                files[path] = _lines(placed, tree)
+        for path, more in repeated.items():
+            files[path] = Lines.merge([files[path], *more])
     return Coverage(files, ambiguous)
 
 

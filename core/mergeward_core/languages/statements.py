@@ -20,6 +20,7 @@ def _words(text: str) -> frozenset[str]:
 _GOES_ON_AFTER = _words(
     r"= += -= *= /= := , . ?. : + - / % && || ?? ?: & < == != === !== <= >= => -> \ extends"
 )
+_GOES_ON_AFTER_A_SPACE = _words("? * | ^ <<")  # without one they may end a type or a list of parameters
 _GOES_ON_BEFORE = _words(". ?. ? : ?: + && || ?? | & > >> = == != === !== => , ; { as extends implements")
 _LITERAL_AFTER = _words("= ( [ , return")
 _OBJECT_AFTER = _words(": ? && || ?? | & < ... import export default type const let var yield await throw")
@@ -42,7 +43,11 @@ def parse_statements(tokens: Iterable[Token], language: Language) -> Parsed:
     parser = _Parser(language)
     parsed = [(token, None if token.kind == "comment" else parser.take(token)) for token in tokens]
     _mark_declarations(parser.statements, language)
-    return parsed
+    if not parser.is_lost:
+        return parsed
+    # One bracket that is never closed would make a single statement of the rest of the file.
+    by_line = {token.line: Statement(token.line) for token, _ in parsed}
+    return [(token, statement and by_line[token.line]) for token, statement in parsed]
 
 
 class _Parser:
@@ -52,6 +57,10 @@ class _Parser:
         self._frames = [_Frame(None, "", is_block=True)]
         self._last = Token("code", "", 0)
         self._closed: _Frame | None = None  # what the last token closed
+
+    @property
+    def is_lost(self) -> bool:
+        return not all(frame.is_block for frame in self._frames)
 
     def take(self, token: Token) -> Statement | None:
         word = _word(token)
@@ -98,7 +107,8 @@ class _Parser:
             return False
         if self._language.semicolons and opening != "@":
             return token.kind == "directive" or (last == "," and "=>" in statement.words[:_HEAD_WORDS])
-        return last not in _GOES_ON_AFTER and word not in _GOES_ON_BEFORE
+        is_operator = self._last.spaced and last in _GOES_ON_AFTER_A_SPACE
+        return not (is_operator or last in _GOES_ON_AFTER or word in _GOES_ON_BEFORE)
 
     def _starts_body(self, word: str, statement: Statement) -> bool:
         """Whether this is the body, without braces, of an `else` or of a condition."""
@@ -114,7 +124,8 @@ class _Parser:
             return True
         match self._language.family or self._language.name:
             case "JavaScript":
-                return last in _OBJECT_AFTER
+                in_jsx = brace.line > self._last.line and last != ")" and not self._frames[-1].is_block
+                return in_jsx or last in _OBJECT_AFTER
             case "Go":
                 return not brace.spaced and last != ")" and statement.words[0] != "func"
         return last == "]" and self._language.name in ("Java", "C#")

@@ -44,7 +44,6 @@ _JAVASCRIPT = Language(
     outline=r"(?:export )?namespace \w",
     runs=r"(?!(?:export )?namespace \w)",
 )
-_TYPESCRIPT = replace(_JAVASCRIPT, name="TypeScript", lexer="typescript")
 _JAVA = Language(
     "Java",
     "java",
@@ -112,10 +111,8 @@ _PHP = Language(
 
 LANGUAGES: dict[str, Language] = {
     "py pyw pyi": Language("Python", "python", spacing="none"),
-    "js mjs cjs": _JAVASCRIPT,
-    "jsx": replace(_JAVASCRIPT, lexer="jsx"),
-    "ts mts cts": _TYPESCRIPT,
-    "tsx": replace(_TYPESCRIPT, lexer="tsx"),
+    "js mjs cjs jsx": _JAVASCRIPT,
+    "ts mts cts tsx": replace(_JAVASCRIPT, name="TypeScript"),
     "vue": Language("Vue", "html"),
     "svelte": Language("Svelte", "html"),
     "go": _GO,

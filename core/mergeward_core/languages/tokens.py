@@ -62,7 +62,10 @@ def lex(text: str, lexer: str) -> Iterator[Token]:
 def _runs(text: str, lexer: str) -> Iterator[tuple[Kind, str]]:
     from pygments.lexers import get_lexer_by_name
 
-    tokens = get_lexer_by_name(lexer).get_tokens_unprocessed(text)
+    from mergeward_core.languages.script_lexer import ScriptLexer
+
+    chosen = ScriptLexer() if lexer == "javascript" else get_lexer_by_name(lexer)
+    tokens = chosen.get_tokens_unprocessed(text)
     for kind, run in groupby(tokens, lambda token: _kind(token[1])):
         yield kind, "".join(token[2] for token in run)
 

@@ -50,7 +50,7 @@ def verdict_title(verdict: Verdict) -> str:
         return cause(verdict.problem)
     gates = shown_gates(verdict)
     if pending := [gate for gate in gates if gate.outcome is None]:
-        awaited = [name for gate in pending for name in gate.awaiting]
+        awaited = dict.fromkeys(name for gate in pending for name in gate.awaiting)
         return f"Waiting for uploads: {', '.join(awaited)}" if awaited else f"Running: {_names(pending)}"
     broken = [gate for gate in gates if gate.outcome is Outcome.ERROR]
     failed = [gate for gate in gates if gate.outcome is Outcome.FAILED]

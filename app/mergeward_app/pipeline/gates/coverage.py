@@ -5,15 +5,15 @@ import hashlib
 import time
 from dataclasses import replace
 
-from mergeward_checks.sonar import Sonar
 from sqlalchemy import delete, insert
 
 from mergeward_app.pipeline.gates.context import GateContext
-from mergeward_app.pipeline.gates.uploaded import uploaded_measurement
+from mergeward_app.pipeline.gates.uploaded import judge_tested_merge, tested_merge, uploaded_measurement
 from mergeward_app.store.database import Tx
 from mergeward_app.store.reusable import Kept, Shelf
 from mergeward_app.store.runs import Run
 from mergeward_app.store.tables.runs import totals
+from mergeward_checks.sonar import Sonar
 from mergeward_checks.suites import make_plan, measure
 from mergeward_core.coverage.gate import judge, judge_branch
 from mergeward_core.coverage.hits import Coverage
@@ -32,9 +32,12 @@ async def judge_coverage(context: GateContext) -> CoverageResult:
         if total := result.total:
             context.on_result.append(lambda tx: _record_total(tx, run, total))
         return result
+    if context.uploads and (merge := await tested_merge(context)):
+        baseline = await _baseline(context, merge.change.base.sha)
+        return await asyncio.to_thread(judge_tested_merge, context, merge, baseline)
     change = await context.change()
     measurement = await _measurement(context, change.head, change.base)
-    baseline = await _baseline(context) if measurement.coverage else None
+    baseline = await _baseline(context, run.merge_base) if measurement.coverage else None
     return await asyncio.to_thread(judge, change, measurement, policy, baseline=baseline)
 
 
@@ -68,8 +71,8 @@ async def _keep(context: GateContext, shelf: Shelf, key: str, measurement: Measu
     return measurement
 
 
-async def _baseline(context: GateContext) -> Coverage | None:
-    shelf = await _shelf(context, context.run.merge_base)
+async def _baseline(context: GateContext, sha: str) -> Coverage | None:
+    shelf = await _shelf(context, sha)
     async with context.services.db.read() as tx:
         kept = await shelf.get(tx, None)
     return await asyncio.to_thread(Coverage.loads, kept.content) if kept else None

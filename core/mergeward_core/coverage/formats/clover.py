@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from mergeward_core.coverage.formats.markup import Attributes, Reader, root_element, run_of
-from mergeward_core.coverage.formats.record import PLAIN_COUNT, PLAIN_LINE, Record, Tally, is_hit, line_number
+from mergeward_core.coverage.formats.markup import Attributes, Reader, root_element
+from mergeward_core.coverage.formats.record import NO_LINE, Record, Row, is_hit, lines_of, row_of
 
 _COMMENT = re.compile(rb"<!--.*?(?:-->|\Z)", re.DOTALL)
 _PROJECT = re.compile(rb"<(?:\w++:)?(?:test)?project[\s>/]")
@@ -20,31 +20,21 @@ def parse(content: Iterable[bytes]) -> Iterator[Record]:
 
 
 class _Clover(Reader):
-    plain_rows = run_of(
-        rb'num="%b" (?:count="%b" type="stmt"|type="stmt" count="%b")'
-        % (PLAIN_LINE, PLAIN_COUNT, PLAIN_COUNT)
-    )
-
     def __init__(self) -> None:
         super().__init__()
         self._name = ""
-        self._tally = Tally()
+
+    def row(self, line: Attributes) -> Row:
+        if line.get("type") == "method":  # a declaration is no statement
+            return NO_LINE
+        if "count" not in line and "truecount" in line:  # OpenClover's conditions
+            return row_of(line["num"], is_hit(line["truecount"]) or is_hit(line["falsecount"]))
+        return row_of(line["num"], is_hit(line["count"]))
 
     def start(self, tag: str, attributes: Attributes) -> None:
         if tag == "file":
-            self._name, self._tally = attributes.get("path") or attributes["name"], Tally()
-        elif tag == "line" and attributes.get("type") != "method":  # a declaration is no statement
-            self._tally.add(line_number(attributes["num"]), _ran(attributes))
+            self._name, self.rows = attributes.get("path") or attributes["name"], []
 
     def end(self, tag: str) -> None:
         if tag == "file":
-            self.records.append(Record(self._name, self._tally.lines()))
-
-    def add_plain(self, rows: bytes) -> None:
-        self._tally.add_plain(rows, width=2, count_column=1)
-
-
-def _ran(line: Attributes) -> bool:
-    if "count" in line or "truecount" not in line:
-        return is_hit(line["count"])
-    return is_hit(line["truecount"]) or is_hit(line["falsecount"])  # OpenClover's conditions
+            self.records.append(Record(self._name, lines_of(self.rows)))

@@ -2,10 +2,9 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from typing import Any
 
-from mergeward_core.coverage.formats.record import Record, Tally, Unreadable, line_number
+from mergeward_core.coverage.formats.record import Record, Unreadable, lines_of, row_of
 from mergeward_core.coverage.formats.stream import MIB, limited
 
 MOST_BYTES = 256 * MIB  # JSON is held whole
@@ -26,7 +25,7 @@ def parse(content: Iterable[bytes]) -> Iterator[Record]:
             return fields["data"]
         for key, value in fields.items():
             if isinstance(value, Record):
-                records.append(replace(value, name=value.name or key))
+                records.append(value._replace(name=value.name or key))
         return fields
 
     text = b"".join(limited(content, MOST_BYTES)).decode(errors="surrogateescape")
@@ -41,12 +40,12 @@ def parse(content: Iterable[bytes]) -> Iterator[Record]:
 
 def _record(file: dict[str, Any]) -> Record:
     """A statement counts on its first line, as in Istanbul's own reports."""
-    tally = Tally()
+    rows = []
     try:
         for key, statement in file["statementMap"].items():
             line = statement["start"].get("line")  # a source map may have none for it
             if line is not None and not statement.get("skip"):
-                tally.add(line_number(str(line)), (file["s"][key] or 0) > 0)
+                rows.append(row_of(str(line), (file["s"][key] or 0) > 0))
     except (AttributeError, LookupError, TypeError):
         raise Unreadable("has a statement without a position or a count") from None
-    return Record(str(file.get("path") or ""), tally.lines())
+    return Record(str(file.get("path") or ""), lines_of(rows))

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 
-from mergeward_core.coverage.formats.markup import Attributes, Reader, root_element, run_of
-from mergeward_core.coverage.formats.record import PLAIN_COUNT, PLAIN_LINE, Record, Tally, is_hit, line_number
+from mergeward_core.coverage.formats.markup import Attributes, Reader, root_element
+from mergeward_core.coverage.formats.record import Record, Row, is_hit, lines_of, row_of
 
 
 def recognises(start: bytes) -> bool:
@@ -15,20 +15,19 @@ def parse(content: Iterable[bytes]) -> Iterator[Record]:
 
 
 class _Jacoco(Reader):
-    plain_rows = run_of(rb'nr="%b" mi="\d++" ci="%b" mb="\d++" cb="\d++"' % (PLAIN_LINE, PLAIN_COUNT))
-
     def __init__(self) -> None:
         super().__init__()
         self._modules: tuple[str, ...] = ()
         self._package = ""
         self._name = ""
-        self._tally = Tally()
+
+    def row(self, line: Attributes) -> Row:
+        """One covered instruction is enough."""
+        return row_of(line["nr"], is_hit(line.get("ci", "0")))
 
     def start(self, tag: str, attributes: Attributes) -> None:
-        if tag == "line":
-            self._tally.add(line_number(attributes["nr"]), is_hit(attributes.get("ci", "0")))
-        elif tag == "sourcefile":
-            self._name, self._tally = attributes["name"], Tally()
+        if tag == "sourcefile":
+            self._name, self.rows = attributes["name"], []
         elif tag == "package":
             self._package = attributes.get("name", "")
         elif tag in ("report", "group"):
@@ -37,9 +36,6 @@ class _Jacoco(Reader):
     def end(self, tag: str) -> None:
         if tag == "sourcefile":
             name = f"{self._package}/{self._name}" if self._package else self._name
-            self.records.append(Record(name, self._tally.lines(), modules=self._modules))
+            self.records.append(Record(name, lines_of(self.rows), modules=self._modules))
         elif tag in ("report", "group"):
             self._modules = self._modules[1:]
-
-    def add_plain(self, rows: bytes) -> None:
-        self._tally.add_plain(rows, width=5, count_column=2)

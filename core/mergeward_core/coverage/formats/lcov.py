@@ -5,24 +5,24 @@ import re
 from collections.abc import Iterable, Iterator
 
 from mergeward_core.coverage.formats.record import (
-    PLAIN_COUNT,
-    PLAIN_LINE,
+    NO_LINE,
     Record,
-    Tally,
+    Remembered,
+    Row,
     Unreadable,
+    check_size,
     is_hit,
-    line_number,
+    lines_of,
     quoted,
+    row_of,
 )
 from mergeward_core.coverage.formats.stream import whole_lines
 
 _START = re.compile(rb"^[ \t]*+(?:SF|KF|TN):", re.MULTILINE)
-# Nearly all of a tracefile is runs of plain rows, or of the function and branch rows that we pass over.
-_STEP = re.compile(
-    rb"(?P<plain>(?:DA:%b,%b\n)++)|(?:(?:BR|FN|MC|LF|LH)[A-Z]*+:.*\n)++|(?P<line>.*)\n"
-    % (PLAIN_LINE, PLAIN_COUNT)
-)
+# A run of line rows, a run of the function and branch rows that we pass over, or any one line.
+_STEP = re.compile(rb"(DA:[DA:0-9,\n]*)\n|(?:(?:BR|FN|MC|LF|LH)[A-Z]*+:.*\n)++|(.*)\n")
 _END = b"end_of_record"
+_NO_NAME = "is damaged: it has a record with no SF line"
 
 
 def recognises(start: bytes) -> bool:
@@ -30,41 +30,43 @@ def recognises(start: bytes) -> bool:
 
 
 def parse(content: Iterable[bytes]) -> Iterator[Record]:
-    name, tally = None, Tally()
+    name: str | None = None
+    rows: list[Row] = []
+    parse_row = Remembered(_row).__getitem__
     for text in whole_lines(content):
-        for step in _STEP.finditer(text):
-            if step.lastgroup == "plain":
-                _require_open(name)
-                tally.add_plain(step[0], width=2, count_column=1)
+        for run, line in _STEP.findall(text):
+            if run:
+                rows += map(parse_row, run.split(b"\n"))
+            if not line:
                 continue
-            line = (step["line"] or b"").strip()
+            line = line.strip()
             if line.startswith(_END):
-                yield Record(_require_open(name), tally.lines())
-                name, tally = None, Tally()
+                if name is None:
+                    raise Unreadable(_NO_NAME)
+                yield Record(name, lines_of(rows))
+                name, rows = None, []
             # `cat` leaves the next file's start on this line, or its byte order mark on the next.
             line = line.removeprefix(_END).removeprefix(codecs.BOM_UTF8)
             if line.startswith((b"SF:", b"KF:")):
-                _require_closed(name)
+                _require_closed(name, rows)
                 name = line[3:].strip().decode(errors="surrogateescape")
             elif line.startswith(b"DA:"):
-                _require_open(name)
-                _add_row(tally, line)
-    _require_closed(name)
+                rows.append(_row(line))
+        check_size(rows)
+    _require_closed(name, rows)
 
 
-def _add_row(tally: Tally, line: bytes) -> None:
-    number, *rest = line[3:].split(b",")  # a checksum may follow the count
-    if not rest:
+def _row(line: bytes) -> Row:
+    if not line.startswith(b"DA:"):
+        return NO_LINE
+    fields = line[3:].split(b",")  # a checksum may follow the count
+    if len(fields) < 2:
         raise Unreadable(f"is cut off or damaged at {quoted(line)}")
-    tally.add(line_number(number), is_hit(rest[0]))
+    return row_of(fields[0], is_hit(fields[1]))
 
 
-def _require_open(name: str | None) -> str:
-    if name is None:
-        raise Unreadable("is damaged: it has a record with no SF line")
-    return name
-
-
-def _require_closed(name: str | None) -> None:
+def _require_closed(name: str | None, rows: list[Row]) -> None:
     if name is not None:
         raise Unreadable(f"is cut off: the record of {name} has no end_of_record")
+    if rows:
+        raise Unreadable(_NO_NAME)

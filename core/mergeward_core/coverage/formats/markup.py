@@ -3,11 +3,13 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
-from itertools import chain
-from typing import ClassVar, NoReturn
+from functools import partial
+from itertools import chain, takewhile
+from operator import is_not
+from typing import NoReturn, cast
 from xml.parsers import expat
 
-from mergeward_core.coverage.formats.record import Record, Unreadable
+from mergeward_core.coverage.formats.record import Record, Remembered, Row, Unreadable, check_size
 from mergeward_core.coverage.formats.stream import MIB
 
 DEEPEST = 100
@@ -16,6 +18,10 @@ LONGEST_TOKEN = 8 * MIB
 _PROLOG = rb"(?:\s++|<\?.*?\?>|<!--.*?-->|<!DOCTYPE[^>\[]*+(?:\[.*?\]\s*+)?>)*+"
 _ROOT = re.compile(_PROLOG + rb"<(?:[\w.-]++:)?([\w.-]++)", re.DOTALL)
 _DECLARED_UNICODE = re.compile(rb"<\?xml[^>]*encoding\s*=\s*.utf", re.IGNORECASE)
+_FIRST_ROW = re.compile(rb"<line [^<>]*/>")
+# An empty element without its `>`, whose values are ASCII that XML leaves as it is.
+_PLAIN_ROW = re.compile(rb'[ \t\r\n]*+<line(?: [a-z][a-z-]*+="[\w ,.%()/+-]*+")++ ?/')
+_PAIR = re.compile(r' ([a-z-]++)="([^"]*+)"')
 _ENDED_EARLY = {
     expat.errors.codes[message]
     for message in (
@@ -32,43 +38,36 @@ def root_element(start: bytes) -> bytes | None:
     return found[1] if found else None
 
 
-def run_of(attributes: bytes) -> re.Pattern[bytes]:
-    """Matches two or more empty `line` elements that have exactly these attributes."""
-    row = rb"<line %b ?+/>" % attributes
-    return re.compile(rb"%b(?P<rest>(?:[ \t\r\n]*+%b)++)" % (row, row))
-
-
 class Attributes(dict[str, str]):
     def __missing__(self, key: str) -> NoReturn:
         raise Unreadable(f"has an element without its `{key}` attribute")
 
 
 class Reader(ABC):
-    """One format's elements. Expat checks the document and calls these methods.
+    """One format's elements. Expat checks the document, and each `line` element adds to `rows`.
 
-    A call for each of millions of rows is slow, so runs of plain rows are taken in bulk. Expat
-    reads the first row of each run, and only if it reports an element at that very byte is the run
+    A call from expat for each of millions of lines is slow, so plain ones are taken in bulk. Expat
+    reads up to the first of a run, and only if it reports an element at that very byte is the run
     markup rather than a comment or CDATA. The rest is then well-formed by its pattern.
     """
 
-    plain_rows: ClassVar[re.Pattern[bytes]]
-
     def __init__(self) -> None:
         self.records: list[Record] = []
+        self.rows: list[Row] = []
+        self._plain_row = Remembered(self._parse_plain).__getitem__
         self._depth = 0
         self._fed = 0
         self._last_element = -1
         self._skipped_lines = 0
 
     @abstractmethod
+    def row(self, line: Attributes) -> Row: ...
+
+    @abstractmethod
     def start(self, tag: str, attributes: Attributes) -> None: ...
 
     @abstractmethod
     def end(self, tag: str) -> None: ...
-
-    @abstractmethod
-    def add_plain(self, rows: bytes) -> None:
-        """Must do what `start` would do for each of these rows."""
 
     def read(self, content: Iterable[bytes]) -> Iterator[Record]:
         rest = iter(content)
@@ -94,21 +93,38 @@ class Reader(ABC):
         yield from self.records
 
     def _read_piece(self, piece: bytes) -> None:
-        done = 0
-        for run in self.plain_rows.finditer(piece):
-            first_row = self._fed + run.start() - done
-            self._feed(piece[done : run.start("rest")])
-            done = run.start("rest")
-            if self._last_element != first_row or not self._depth:
+        done = run_end = 0
+        while first := _FIRST_ROW.search(piece, run_end):
+            place = self._fed + first.start() - done
+            self._feed(piece[done : first.end()])
+            done = first.end()
+            if self._last_element != place or not self._depth:
                 break
-            self.add_plain(run["rest"])
-            self._skipped_lines += run["rest"].count(b"\n")
-            done = run.end()
+            closing = piece.find(b"</", done)
+            run_end = closing if closing >= 0 else len(piece)
+            done += self._take_plain(piece[done:run_end])
         self._feed(piece[done:])
+        check_size(self.rows)
         if self._fed - self.parser.CurrentByteIndex > LONGEST_TOKEN:
             raise Unreadable(
                 f"has a tag or comment longer than {LONGEST_TOKEN // MIB} MiB, which is the limit"
             )
+
+    def _take_plain(self, run: bytes) -> int:
+        """Adds the plain rows that the run starts with, and says how many bytes they had."""
+        tags = run.split(b">")
+        rows = list(takewhile(partial(is_not, None), map(self._plain_row, tags[:-1])))
+        self.rows += cast(list[Row], rows)
+        size = len(run) - len(b">".join(tags[len(rows) :]))
+        self._skipped_lines += run.count(b"\n", 0, size)
+        return size
+
+    def _parse_plain(self, tag: bytes) -> Row | None:
+        if not _PLAIN_ROW.fullmatch(tag):
+            return None
+        pairs = _PAIR.findall(tag.decode())
+        attributes = Attributes(pairs)
+        return self.row(attributes) if len(attributes) == len(pairs) else None
 
     def _feed(self, data: bytes) -> None:
         self._fed += len(data)
@@ -119,7 +135,11 @@ class Reader(ABC):
         self._depth += 1
         if self._depth > DEEPEST:
             raise Unreadable(f"nests elements more than {DEEPEST} deep, which is the limit")
-        self.start(tag.rpartition(":")[2], Attributes(attributes))
+        tag = tag.rpartition(":")[2]
+        if tag == "line":
+            self.rows.append(self.row(Attributes(attributes)))
+        else:
+            self.start(tag, Attributes(attributes))
 
     def _end(self, tag: str) -> None:
         self._depth -= 1

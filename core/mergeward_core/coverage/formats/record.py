@@ -1,20 +1,24 @@
 """What every parser gives: a file as the report names it, and its lines."""
 
-import operator
+import struct
 from array import array
-from dataclasses import dataclass
+from collections.abc import Callable
 from itertools import compress
-from typing import NamedTuple
+from operator import lt
+from typing import NamedTuple, TypeVar
 
 from mergeward_core.coverage.hits import Lines
 
 LAST_LINE = 9_999_999  # compilers mark code that has no source with 0, -1 or a huge number
 MOST_ROWS = 5_000_000
+_MOST_REMEMBERED = 100_000
+_LONGEST_REMEMBERED = 200
 
-# For the patterns of plain rows: a line in range, and a count. Neither has a leading zero.
-PLAIN_LINE = rb"[1-9][0-9]{0,6}+"
-PLAIN_COUNT = rb"(?:0|[1-9][0-9]*+)"
-_DIGITS_ONLY = bytes(byte if chr(byte) in "0123456789" else ord(" ") for byte in range(256))
+# A line and whether it ran, packed so that a file's rows become its Lines with no step for each.
+Row = bytes
+NO_LINE: Row = b""
+_ROW = struct.Struct("=I?3x")
+Parsed = TypeVar("Parsed")
 
 
 class Unreadable(Exception):
@@ -27,8 +31,7 @@ class Block(NamedTuple):
     ran: bool
 
 
-@dataclass(frozen=True, slots=True)
-class Record:
+class Record(NamedTuple):
     name: str
     lines: Lines
     roots: tuple[str, ...] = ()  # folders that `name` is relative to, one or another
@@ -36,11 +39,25 @@ class Record:
     blocks: tuple[Block, ...] = ()  # spans whose executable lines only the source can tell
 
 
-def line_number(text: str | bytes) -> int:
+class Remembered(dict[bytes, Parsed]):
+    """Parses each distinct text once. Most of a report's rows, like `DA:12,0`, recur in many files."""
+
+    def __init__(self, parse: Callable[[bytes], Parsed]) -> None:
+        self._parse = parse
+
+    def __missing__(self, text: bytes) -> Parsed:
+        parsed = self._parse(text)
+        if len(self) < _MOST_REMEMBERED and len(text) <= _LONGEST_REMEMBERED:
+            self[text] = parsed
+        return parsed
+
+
+def row_of(line: str | bytes, ran: bool) -> Row:
     try:
-        return int(text)
+        number = int(line)
     except ValueError:
-        raise Unreadable(f"has {quoted(text)} for a line number") from None
+        raise Unreadable(f"has {quoted(line)} for a line number") from None
+    return _ROW.pack(number, ran) if 0 < number <= LAST_LINE else NO_LINE
 
 
 def is_hit(count: str | bytes) -> bool:
@@ -51,36 +68,20 @@ def is_hit(count: str | bytes) -> bool:
         raise Unreadable(f"has {quoted(count)} for a hit count") from None
 
 
+def lines_of(rows: list[Row]) -> Lines:
+    """Rows come in any order. Where a line has several, one hit is enough."""
+    table = b"".join(rows)
+    numbers, ran = array("I", table)[::2], table[4::8]
+    listed = numbers.tolist()
+    if all(map(lt, listed, listed[1:])):
+        return Lines(numbers, ran)
+    return Lines.of(compress(listed, ran), listed)
+
+
+def check_size(rows: list[Row]) -> None:
+    if len(rows) > MOST_ROWS:
+        raise Unreadable(f"has more than {MOST_ROWS:,} rows for one file, which is the limit")
+
+
 def quoted(text: str | bytes) -> str:
     return repr(text[:60].decode(errors="replace") if isinstance(text, bytes) else text[:60])
-
-
-class Tally:
-    """Gathers one file's rows, in any order and with repeats."""
-
-    def __init__(self) -> None:
-        self._numbers: list[int] = []
-        self._ran = bytearray()
-
-    def add(self, number: int, ran: bool) -> None:
-        if 0 < number <= LAST_LINE:
-            self._numbers.append(number)
-            self._ran.append(ran)
-            self._check_size()
-
-    def add_plain(self, rows: bytes, width: int, count_column: int) -> None:
-        """Many rows at once. Each holds `width` plain numbers, its line first, and no other digit."""
-        cells = rows.translate(_DIGITS_ONLY).split()
-        self._numbers += map(int, cells[::width])
-        self._ran.extend([count != b"0" for count in cells[count_column::width]])
-        self._check_size()
-
-    def lines(self) -> Lines:
-        numbers = self._numbers
-        if all(map(operator.lt, numbers, numbers[1:])):
-            return Lines(array("I", numbers), bytes(self._ran))
-        return Lines.of(compress(numbers, self._ran), numbers)
-
-    def _check_size(self) -> None:
-        if len(self._numbers) > MOST_ROWS:
-            raise Unreadable(f"has more than {MOST_ROWS:,} rows for one file, which is the limit")

@@ -14,7 +14,7 @@ def read_object(text: str, keys: Sequence[str]) -> dict[str, Any]:
     """The first object literal that has one of the keys. Each value that is computed is None."""
     if not any(key in text for key in keys):
         return {}
-    tokens = [token for token in lex(f"{text}\n", "typescript") if token.kind != "comment"]
+    tokens = [token for token in lex(f"{text}\n", "javascript") if token.kind != "comment"]
     opened: list[int] = []
     for at, token in enumerate(tokens[:-1]):
         if _symbol(token) in _OPENING:

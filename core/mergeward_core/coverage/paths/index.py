@@ -14,7 +14,7 @@ class Index:
 
     def __init__(self, tree: Tree, *, folded: bool = False) -> None:
         self.tree = tree
-        self._folded = folded
+        self.folded = folded
         self._spellings: dict[str, list[str]] = defaultdict(list)
         if folded:
             for path in sorted(tree.paths):
@@ -22,11 +22,11 @@ class Index:
         self.paths: Set[str] = self._spellings.keys() if folded else tree.paths
 
     def fold(self, name: str) -> str:
-        return name.lower() if self._folded else name
+        return name.lower() if self.folded else name
 
     def spellings(self, path: str) -> list[str]:
         """The tree's own paths for one of `paths`."""
-        return self._spellings[path] if self._folded else [path]
+        return self._spellings[path] if self.folded else [path]
 
     def read(self, path: str) -> bytes:
         return self.tree.read(self.spellings(path)[0])

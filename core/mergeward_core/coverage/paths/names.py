@@ -44,7 +44,7 @@ def normalise(name: str) -> str:
 
 
 def is_from_windows(name: str) -> bool:
-    return "\\" in name or bool(_DRIVE.match(_URI.sub("", name, count=1)))
+    return "\\" in name or (":" in name and bool(_DRIVE.match(name.removeprefix("file://"))))
 
 
 def join(folder: str, name: str) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from mergeward_core.coverage.formats.record import Record
 from mergeward_core.coverage.paths import go, jvm, names
@@ -15,8 +16,7 @@ from mergeward_core.tree import Tree
 _MOST_READ = 10  # of one record's candidates, to see which are too short
 
 
-@dataclass(frozen=True, slots=True)
-class Placed:
+class Placed(NamedTuple):
     record: Record
     paths: Sequence[str]
     is_sure: bool
@@ -49,13 +49,34 @@ class Resolver:
         if folder is not None:
             known = self._normal(folder)
             nearby = list(dict.fromkeys([known, *nearby, *names.ancestors(known)]))
-        placing, unplaced = Placing(records, self._index, nearby), _Unplaced()
+        plain = self._plain_paths(records, nearby[0])
+        if plain and all(map(self._index.paths.__contains__, plain)):
+            return (Placed(record, (path,), True) for record, path in zip(records, plain, strict=True))
+        return self._work_out(Placing(records, self._index, nearby), report_name, certain=folder is not None)
+
+    def _plain_paths(self, records: Sequence[Record], home: str) -> list[str]:
+        """Where the files are if the names need no work, as in most reports. Empty if they may need some."""
+        roots = records[0].roots  # the same for all
+        if self._prefixes or self._index.folded or len(roots) > 1:
+            return []
+        if any(record.modules or record.name.endswith(".go") for record in records):
+            return []
+        inside = f"{self._root}/"
+        if roots:
+            home = f"{self._normal(roots[0])}/"
+            return [(home + r.name).removeprefix(inside) for r in records] if home.startswith(inside) else []
+        if records[0].name.startswith(inside):
+            return [r.name[len(inside) :] if r.name.startswith(inside) else "" for r in records]
+        return [names.join(home, record.name) for record in records]
+
+    def _work_out(self, placing: Placing, report_name: str, *, certain: bool) -> Iterator[Placed]:
+        records, nearby, unplaced = placing.records, placing.nearby, _Unplaced()
         for number, record in enumerate(records):
             self._sort(placing, unplaced, number, record)
         if placing.claimed and self._root:
             placing.checkouts.append(self._root)
         place_relative(placing, unplaced.stripped, ["", *nearby], certain=True)
-        place_relative(placing, unplaced.relative, nearby, certain=folder is not None)
+        place_relative(placing, unplaced.relative, nearby, certain=certain)
         place_absolute(placing, unplaced.absolute)
         place_installed(placing, unplaced.installed)
         self._place_by_package(placing, report_name)

@@ -1,0 +1,1 @@
+"""Running inside a GitHub Actions job."""

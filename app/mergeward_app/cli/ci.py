@@ -1,0 +1,98 @@
+"""`mergeward ci`: the whole gate inside a GitHub Actions job, with no server."""
+
+import argparse
+import os
+import secrets
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+
+from mergeward_app.actions.commits import Commits, commits_of
+from mergeward_app.actions.job import Job, withhold_secrets
+from mergeward_app.actions.publish import publish
+from mergeward_app.cli.base_ref import find_base
+from mergeward_app.cli.checkout_gates import Gates, Judged, add_options
+from mergeward_app.cli.checkout_output import exit_code, print_verdict, progress, write, write_files
+from mergeward_checks.git import Repository
+from mergeward_checks.sonar import Sonar
+from mergeward_core.errors import MergewardError
+from mergeward_core.relocation import Relocation, merge_note
+from mergeward_core.verdict import Subject, Verdict
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_options(parser)
+    parser.add_argument(
+        "--mode",
+        choices=("auto", "pr", "baseline"),
+        default="auto",
+        help="gate a change, or only measure a commit (default: by the event)",
+    )
+    parser.add_argument("--no-comment", action="store_true", help="leave the pull request's comment alone")
+
+
+def run(args: argparse.Namespace) -> int:
+    job = Job.current()
+    withhold_secrets(os.environ)
+    event = job.event
+    is_change = bool(event.pull_request or event.merge_group or args.base)
+    gating = args.mode == "pr" or (args.mode == "auto" and is_change)
+    head = event.pull_request.head.sha if event.pull_request else job.get("GITHUB_SHA")
+    subject = Subject("pull_request" if gating else "push", job.repository_url, head, details_url=job.run_url)
+    with ExitStack() as stack:
+        with _commands_stopped():
+            try:
+                repository = stack.enter_context(Repository(args.repo))
+                commits = _commits(args, job, repository, gating)
+                subject = replace(subject, head_sha=commits.shown)
+                gates = Gates(args, repository, progress(args, sys.stdout), None if gating else _sonar(job))
+                judged = gates.judge(commits.tested, commits.base)
+                shown = _at_the_head(judged.verdict, commits, repository)
+            except MergewardError as error:
+                judged = Judged(shown := Verdict(problem=error.problem))
+            print_verdict(args, judged)
+        subject = replace(subject, merge_base=judged.change.base.sha if judged.change else "")
+        for line in publish(job, shown, subject, comment=gating and not args.no_comment):
+            write(sys.stdout, f"{line}\n")
+        write_files(args, judged)
+    return exit_code(shown)
+
+
+def _commits(args: argparse.Namespace, job: Job, repository: Repository, gating: bool) -> Commits:
+    if not gating:
+        tested = repository.resolve(args.head or "HEAD")
+        return Commits(tested, tested, None)
+    commits = commits_of(job.event, repository, args.head or "HEAD")
+    return replace(commits, base=find_base(repository, args.base or commits.base))
+
+
+def _at_the_head(verdict: Verdict, commits: Commits, repository: Repository) -> Verdict:
+    if commits.tested == commits.shown:
+        return verdict
+    moved = Relocation(repository.change(commits.shown, commits.tested)).verdict(verdict)
+    return replace(moved, notes=(*moved.notes, merge_note(commits.tested)))
+
+
+def _sonar(job: Job) -> Sonar | None:
+    """Any other branch's scan would replace the default branch's on the Community edition."""
+    url, token = (
+        job.get("MERGEWARD_SONAR_URL", "SONAR_HOST_URL"),
+        job.get("MERGEWARD_SONAR_TOKEN", "SONAR_TOKEN"),
+    )
+    return (
+        Sonar(url, token, job.repository.replace("/", "_"))
+        if url and token and job.on_default_branch
+        else None
+    )
+
+
+@contextmanager
+def _commands_stopped() -> Iterator[None]:
+    """What the tests print stays text. It all goes to stdout, as the runner keeps no order between streams."""
+    word = secrets.token_hex(16)
+    write(sys.stdout, f"::stop-commands::{word}\n")
+    try:
+        yield
+    finally:
+        write(sys.stdout, f"\n::{word}::\n")

@@ -1,0 +1,39 @@
+"""`mergeward local`: the server's verdict, before a push."""
+
+import argparse
+import os
+import sys
+from contextlib import ExitStack
+
+from mergeward_app.cli.base_ref import find_base
+from mergeward_app.cli.checkout_gates import Gates, Judged, add_options
+from mergeward_app.cli.checkout_output import exit_code, print_verdict, progress, write_files
+from mergeward_checks.git import Repository
+from mergeward_core.errors import MergewardError
+from mergeward_core.render.terminal import inert
+from mergeward_core.verdict import Verdict
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_options(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    with ExitStack() as stack:
+        try:
+            judged = _judge(args, stack.enter_context(Repository(args.repo)))
+        except MergewardError as error:
+            judged = Judged(Verdict(problem=error.problem))
+        print_verdict(args, judged)
+        write_files(args, judged)
+    return exit_code(judged.verdict)
+
+
+def _judge(args: argparse.Namespace, repository: Repository) -> Judged:
+    log, base = progress(args, sys.stderr), find_base(repository, args.base)
+    # In a pre-push hook, what counts is the commit that is pushed, whatever is checked out.
+    named = args.head or os.environ.get("PRE_COMMIT_TO_REF")
+    head = repository.resolve(named) if named else repository.snapshot()
+    is_commit = named or head == repository.resolve("HEAD")
+    log(inert(f"Comparing {head[:7] if is_commit else 'your files, committed or not,'} with {base}") + "\n")
+    return Gates(args, repository, log).judge(head, base)

@@ -1,0 +1,111 @@
+"""`mergeward rehearse`."""
+
+import argparse
+import asyncio
+from collections.abc import Iterator
+
+from mergeward_app import logs
+from mergeward_app.rehearsal import Preview, Rehearsal, open_rehearsal
+from mergeward_app.settings import read_settings
+from mergeward_app.store import repositories
+from mergeward_app.store.repositories import Installed
+from mergeward_app.store.runs import Run
+from mergeward_core.errors import MergewardError
+from mergeward_core.outcome import Outcome
+from mergeward_core.render.titles import gate_title, shown_gates, threshold, verdict_title
+from mergeward_core.verdict import Verdict
+
+WORDS = {
+    Outcome.PASSED: "would pass",
+    Outcome.FAILED: "would fail",
+    Outcome.ERROR: "would fail, as it cannot be evaluated",
+    Outcome.WARNING: "would be neutral",
+    Outcome.NOTHING: "would be neutral",
+    None: "would wait",
+}
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "repositories", nargs="*", metavar="OWNER/NAME", help="only these (default: all that are installed)"
+    )
+    parser.add_argument("--run", action="store_true", help="also run the gates on open pull requests")
+
+
+def run(args: argparse.Namespace) -> int:
+    logs.configure_logs("warning")
+    return asyncio.run(_rehearse(args.repositories, args.run))
+
+
+async def _rehearse(names: list[str], run_gates: bool) -> int:
+    async with open_rehearsal(read_settings()) as rehearsal:
+        async with rehearsal.services.db.read() as tx:
+            installed = {each.full_name.lower(): each for each in await repositories.active(tx)}
+        if unknown := [name for name in names if name.lower() not in installed]:
+            raise MergewardError(f"The App is not installed on {', '.join(unknown)}.")
+        if not installed:
+            raise MergewardError("The App is not installed on any repository that it may serve.")
+        if run_gates:
+            await asyncio.to_thread(rehearsal.services.host.self_test)
+        chosen = [installed[name.lower()] for name in names] or installed.values()
+        codes = [await _repository(rehearsal, repository, run_gates) for repository in chosen]
+    _say("Nothing was posted.")
+    return max(codes)
+
+
+async def _repository(rehearsal: Rehearsal, repository: Installed, run_gates: bool) -> int:
+    _say(f"{repository.full_name} ({repository.default_branch})")
+    codes = [0]
+    try:
+        _say(*_planned(await rehearsal.preview(repository)))
+        for pull in await rehearsal.services.api(repository).open_pulls() if run_gates else ():
+            run, verdict = await rehearsal.judge(repository, pull)
+            _say(f"  #{pull.number} {pull.title}", *_judged(run, verdict))
+            codes.append(verdict.outcome.exit_code if verdict.outcome else 0)
+    except MergewardError as error:
+        _say(*(f"  {line}" for line in f"Cannot rehearse: {error}".splitlines()))
+        codes.append(2)
+    _say("")
+    return max(codes)
+
+
+def _planned(preview: Preview) -> Iterator[str]:
+    coverage, plan = preview.policy.coverage, preview.plan
+    needed = f"{threshold(coverage.threshold)} of changed lines"
+    if not coverage.enabled:
+        yield "  coverage  switched off"
+    elif not plan:
+        yield f"  coverage  {needed}, from the uploads {', '.join(coverage.uploads)}"
+    elif not plan.suites:
+        yield "  coverage  no test suite found"
+    else:
+        yield f"  coverage  {needed}"
+        for suite in plan.suites:
+            yield f"            {suite.runner} in {suite.folder or 'the root'} ({suite.reason})"
+    for note in (*(plan.notes if plan else ()), *preview.policy.notes):
+        yield f"            {note}"
+    if preview.linters:
+        yield f"  quality   {', '.join(preview.linters)} (fail_on: {preview.policy.quality.fail_on})"
+    for check in preview.checks:
+        condition = ", if its target script says so" if check.targets.script else ""
+        yield f"  check     {check.slug} ({check.severity}{condition})"
+
+
+def _judged(run: Run, verdict: Verdict) -> Iterator[str]:
+    if run.status == "held":
+        yield "    would wait for a maintainer's approval, as it comes from a fork"
+        return
+    yield f"    {WORDS[verdict.outcome]}: {verdict_title(verdict)}"
+    if verdict.problem:
+        yield from (f"      {line}" for line in verdict.problem.detail.splitlines())
+    for gate in shown_gates(verdict):
+        yield f"      {gate.name}: {gate_title(gate)}"
+        if gate.coverage and gate.coverage.problem:
+            problem = gate.coverage.problem
+            lines = [*problem.detail.splitlines(), *problem.output.splitlines()[-10:]]
+            yield from (f"        {line}" for line in lines)
+
+
+def _say(*lines: str) -> None:
+    for line in lines:
+        print("".join(char if char.isprintable() else " " for char in line), flush=True)

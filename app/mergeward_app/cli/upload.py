@@ -1,0 +1,74 @@
+"""`mergeward upload`: sends a job's reports to the server, with its OIDC token."""
+
+import argparse
+import os
+import re
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryFile
+
+from mergeward_app.actions.job import Job
+from mergeward_app.cli.gate_options import given_reports
+from mergeward_app.uploads import archive, client
+from mergeward_checks.git import Repository
+from mergeward_core.coverage.reports import Report
+from mergeward_core.errors import ConfigError, MergewardError
+
+_SARIF_START = re.compile(rb'"runs"\s*:\s*\[|"\$schema"\s*:\s*"[^"]*sarif')
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "coverage_file",
+        metavar="REPORT",
+        nargs="+",
+        help="coverage and SARIF files or globs; PATH:FORMAT forces one",
+    )
+    add("--name", required=True, type=_name, help="one of the names in coverage.uploads")
+    add("--server", metavar="URL", help="the server's public URL (default: $MERGEWARD_PUBLIC_URL)")
+    add("--repo", metavar="DIR", type=Path, default=Path(), help="a folder of the repository (default: here)")
+    add(
+        "--strip-prefix",
+        metavar="PREFIX[=FOLDER]",
+        action="append",
+        default=[],
+        help="as for `mergeward coverage`",
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    url = args.server or os.environ.get("MERGEWARD_PUBLIC_URL")
+    if not url:
+        raise ConfigError("Name the server with --server URL, or MERGEWARD_PUBLIC_URL.")
+    server, job = client.server_address(url), Job.current()
+    with Repository(args.repo) as repository:
+        # The checkout says what was tested. GITHUB_SHA names the test merge whatever is checked out.
+        root, tested = repository.root, repository.resolve("HEAD")
+    pull = job.event.pull_request
+    query = {
+        "repository": job.repository,
+        "name": args.name,
+        "commit": tested,
+        "head": pull.head.sha if pull else tested,
+        "root": str(root).encode(errors="replace").decode(),
+    }
+    with TemporaryFile() as body:
+        try:
+            archive.pack([_labelled(report) for report in given_reports(args, root)], body, args.strip_prefix)
+        except OSError as error:
+            raise MergewardError(f"Cannot read {error.filename or 'a report'}: {error.strerror}.") from None
+        print(client.send(job, server, query, body))
+    return 0
+
+
+def _labelled(report: Report) -> Report:
+    with report.open() as content:
+        is_sarif = report.name.lower().endswith(".sarif") or _SARIF_START.search(content.read(4096))
+    return replace(report, format=archive.SARIF) if is_sarif and not report.format else report
+
+
+def _name(text: str) -> str:
+    if not archive.NAME.fullmatch(text):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a name of up to 64 letters, digits, ., _ and -")
+    return text

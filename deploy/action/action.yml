@@ -1,0 +1,97 @@
+name: Mergeward
+description: Gate a pull request inside this job, or upload this job's reports to a Mergeward server.
+
+inputs:
+  command:
+    description: "`ci` runs the whole gate here. `upload` sends reports to a server."
+    default: ci
+  reports:
+    description: Report files or globs, one to a line. For `ci`, see --coverage-file.
+  server:
+    description: For `upload`, the server's public URL.
+  name:
+    description: For `upload`, one of the names in `coverage.uploads`.
+  mode:
+    description: For `ci`, auto, pr or baseline.
+  threshold:
+    description: For `ci`, the percentage of changed lines that must be covered.
+  fail-on:
+    description: For `ci`, the mildest level of new finding that blocks.
+  test-command:
+    description: For `ci`, a shell command that runs the tests and writes a report.
+  html-report:
+    description: For `ci`, a folder for the HTML report.
+  token:
+    description: For `ci`, the token that writes the comment.
+    default: ${{ github.token }}
+  arguments:
+    description: Further arguments, one to a line.
+
+outputs:
+  result:
+    description: pass, fail, error or nothing.
+    value: ${{ steps.mergeward.outputs.result }}
+  patch-coverage:
+    description: The percentage of changed lines that are covered, or empty.
+    value: ${{ steps.mergeward.outputs.patch-coverage }}
+  total-coverage:
+    description: The percentage of all lines that are covered, or empty.
+    value: ${{ steps.mergeward.outputs.total-coverage }}
+  uncovered-lines:
+    description: How many changed lines no test runs, or empty.
+    value: ${{ steps.mergeward.outputs.uncovered-lines }}
+  new-findings:
+    description: How many findings the change caused, or empty.
+    value: ${{ steps.mergeward.outputs.new-findings }}
+
+runs:
+  using: composite
+  steps:
+    - id: python
+      uses: actions/setup-python@v5
+      with:
+        python-version: "3.12"
+        update-environment: false # the job's own Python stays first on PATH
+
+    - name: Install Mergeward
+      shell: bash
+      env:
+        PYTHON: ${{ steps.python.outputs.python-path }}
+      run: |
+        "$PYTHON" -m venv "$RUNNER_TEMP/mergeward"
+        "$RUNNER_TEMP/mergeward/bin/pip" install --quiet --disable-pip-version-check "$GITHUB_ACTION_PATH/../.."
+
+    - id: mergeward
+      name: Run Mergeward
+      shell: bash
+      env:
+        GITHUB_TOKEN: ${{ inputs.command == 'ci' && inputs.token || '' }}
+        MERGEWARD_INPUT_COMMAND: ${{ inputs.command }}
+        MERGEWARD_INPUT_REPORTS: ${{ inputs.reports }}
+        MERGEWARD_INPUT_SERVER: ${{ inputs.server }}
+        MERGEWARD_INPUT_NAME: ${{ inputs.name }}
+        MERGEWARD_INPUT_MODE: ${{ inputs.mode }}
+        MERGEWARD_INPUT_THRESHOLD: ${{ inputs.threshold }}
+        MERGEWARD_INPUT_FAIL_ON: ${{ inputs.fail-on }}
+        MERGEWARD_INPUT_TEST_COMMAND: ${{ inputs.test-command }}
+        MERGEWARD_INPUT_HTML_REPORT: ${{ inputs.html-report }}
+        MERGEWARD_INPUT_ARGUMENTS: ${{ inputs.arguments }}
+      run: |
+        words=("$MERGEWARD_INPUT_COMMAND")
+        option() { if [ -n "$2" ]; then words+=("$1=$2"); fi; }
+        each_line() { while read -r line; do if [ -n "$line" ]; then words+=("$1$line"); fi; done <<<"$2"; }
+
+        option --server "$MERGEWARD_INPUT_SERVER"
+        option --name "$MERGEWARD_INPUT_NAME"
+        option --mode "$MERGEWARD_INPUT_MODE"
+        option --threshold "$MERGEWARD_INPUT_THRESHOLD"
+        option --fail-on "$MERGEWARD_INPUT_FAIL_ON"
+        option --test-command "$MERGEWARD_INPUT_TEST_COMMAND"
+        option --html-report "$MERGEWARD_INPUT_HTML_REPORT"
+        each_line "" "$MERGEWARD_INPUT_ARGUMENTS"
+        case "$MERGEWARD_INPUT_COMMAND" in
+          ci) each_line --coverage-file= "$MERGEWARD_INPUT_REPORTS" ;;
+          upload) words+=(--) && each_line "" "$MERGEWARD_INPUT_REPORTS" ;;
+          *) echo "::error::The input 'command' must be ci or upload." && exit 2 ;;
+        esac
+        exec "$RUNNER_TEMP/mergeward/bin/mergeward" "${words[@]}"

@@ -1,0 +1,160 @@
+"""In whatever order events come, each head ends with one right verdict."""
+
+from tests.support import samples
+from tests.support.pipeline import COVERAGE, OVERALL, Sleeper, annotated, handled, idle
+from tests.support.samples import SHELL, SHELL_MENDED, SHELL_TESTED, SHELL_UNTESTED
+
+
+def hanging(world, repo):
+    sleeper = Sleeper()
+    pull = repo.open_pull(SHELL_TESTED | sleeper.files)
+    world.until(sleeper.running)
+    world.started(pull, COVERAGE)
+    return pull, sleeper
+
+
+def test_a_new_head_cancels_the_old_job_and_its_check_runs(shared):
+    pull, sleeper = hanging(shared, shared.repository(SHELL))
+    old = pull.sha
+    pull.push(SHELL_UNTESTED, force=True)
+    assert [shared.finished(pull, name, sha=old).conclusion for name in (OVERALL, COVERAGE)] == [
+        "cancelled"
+    ] * 2
+    assert shared.finished(pull).conclusion == "failure"
+    shared.until(lambda: not sleeper.running())
+
+
+def test_closing_cancels_and_reopening_runs_again(shared):
+    pull, sleeper = hanging(shared, shared.repository(SHELL))
+    pull.close()
+    cancelled = shared.finished(pull)
+    assert cancelled.conclusion == "cancelled"
+    shared.until(lambda: not sleeper.running())
+    pull.reopen()
+    assert shared.started(pull, after=cancelled).status == "in_progress"
+    pull.close()
+
+
+def test_late_events_neither_cancel_the_new_job_nor_rewrite_the_comment(shared):
+    repo, webhooks = shared.repository(SHELL), shared.hub.webhooks
+    with webhooks.held() as late:
+        pull = repo.open_pull(SHELL_UNTESTED)
+        old = pull.sha
+        pull.close()
+        pull.reopen()
+    pull.push(samples.SHELL_TEST)
+    for delivery in reversed(late):
+        webhooks.send(delivery)
+    comment = shared.comment(pull)
+    idle(shared)
+    assert [run.conclusion for run in repo.runs(pull.sha)] == ["success", "success"]
+    assert (repo.runs(old), comment.edits) == ([], 0)
+
+
+def test_an_event_that_is_ahead_of_the_api_is_looked_at_again(shared):
+    pull = shared.repository(SHELL).open_pull(SHELL_UNTESTED)
+    shared.finished(pull)
+    old = pull.sha
+    with shared.hub.webhooks.held() as events:
+        new = pull.push(samples.SHELL_TEST)
+    pull.sha, asked = old, shared.hub.calls["pulls/get"]
+    for delivery in events:
+        shared.hub.webhooks.send(delivery)
+    shared.until(lambda: shared.hub.calls["pulls/get"] > asked)
+    idle(shared)
+    pull.sha = new
+    assert shared.finished(pull).conclusion == "success"
+
+
+def test_a_new_base_gives_a_new_verdict_and_a_new_title_does_not(shared):
+    repo = shared.repository(SHELL)
+    repo.push(SHELL_UNTESTED, "stack")
+    pull = repo.open_pull(samples.DOCS_ONLY, base="stack")
+    first = shared.finished(pull)
+    assert first.conclusion == "success"
+    pull.retitle("Something else")
+    handled(shared)
+    pull.retarget("main")
+    assert shared.finished(pull, after=first).conclusion == "failure"
+    assert len(repo.runs(pull.sha, OVERALL)) == 2
+
+
+def test_of_two_pull_requests_with_one_head_the_worse_verdict_stands(shared):
+    repo = shared.repository(SHELL)
+    repo.push(SHELL_UNTESTED, "stack")
+    repo.push(samples.DOCS_ONLY, "top", onto=repo.tip("stack"))
+    worse = repo.open_pull(None, branch="top")
+    assert shared.finished(worse).conclusion == "failure"
+    better = repo.open_pull(None, branch="top", base="stack")
+    shared.comment(better)
+    idle(shared)
+    assert better.sha == worse.sha
+    assert {run.conclusion for run in repo.latest_runs(worse.sha).values()} == {"failure"}
+    assert "success" not in {run.conclusion for run in repo.runs(worse.sha)}
+    worse.close()
+    shared.finished(better, conclusion="success")
+
+
+def test_a_merge_group_is_gated_and_a_dissolved_one_is_cancelled(shared):
+    repo = shared.repository(SHELL)
+    group = repo.open_pull(SHELL_UNTESTED).enqueue()
+    assert shared.finished(group).conclusion == "failure"
+    assert annotated(shared.finished(group, COVERAGE)) == [
+        (samples.SHELL_SOURCE, 6),
+        (samples.SHELL_SOURCE, 7),
+    ]
+    with shared.hub.webhooks.held():
+        pull = repo.open_pull(samples.shell_slow())
+    group = pull.enqueue()
+    shared.started(group)
+    group.destroy()
+    assert shared.finished(group).conclusion == "cancelled"
+
+
+def test_a_renamed_repository_keeps_its_comment(shared):
+    repo = shared.repository(SHELL)
+    pull = repo.open_pull(SHELL_UNTESTED)
+    comment = shared.comment(pull)
+    with shared.hub.webhooks.held():
+        repo.rename("renamed")
+    pull.push(samples.SHELL_TEST)
+    assert shared.finished(pull).conclusion == "success"
+    assert shared.comment(pull).id == comment.id
+
+
+def test_rerunning_one_check_keeps_the_others_and_the_suite_reruns_all(world):
+    world.write("checks/licence.yaml", "{name: L, description: L, targets: {regex: '.*'}, script: 'true'}")
+    repo = world.start().repository(SHELL)
+    pull = repo.open_pull(SHELL_TESTED)
+
+    def counts():
+        idle(world)
+        return [len(repo.runs(pull.sha, name)) for name in (OVERALL, COVERAGE, "mergeward / licence")]
+
+    first = world.finished(pull)
+    world.finished(pull, COVERAGE).rerun()
+    second = world.finished(pull, after=first)
+    assert (second.conclusion, counts()) == ("success", [2, 2, 1])
+    repo.rerun_suite(pull.sha)
+    world.finished(pull, after=second)
+    assert counts() == [3, 3, 2]
+
+
+def test_a_suspension_stops_the_jobs_and_its_end_takes_them_up(world):
+    pull, sleeper = hanging(world, world.start().repository(SHELL))
+    old = pull.sha
+    world.hub.installation.suspend()
+    world.until(lambda: not sleeper.running())
+    with world.hub.webhooks.held():
+        pull.push(SHELL_MENDED)
+    world.hub.installation.unsuspend()
+    assert world.finished(pull).conclusion == "success"
+    assert world.finished(pull, sha=old).conclusion == "cancelled"
+
+
+def test_a_removed_installation_leaves_nothing_spinning(world):
+    _, sleeper = hanging(world, world.start().repository(SHELL))
+    world.hub.installation.remove()
+    world.until(lambda: not sleeper.running())
+    idle(world)
+    assert world.get("/api/repositories") == []

@@ -1,0 +1,77 @@
+"""Old rows go, and the tables that can grow large stay within their share of the disk."""
+
+import time
+
+import pytest
+from sqlalchemy import insert, select, update
+
+from mergeward_app.jobs.queue import Job
+from mergeward_app.pipeline import lifecycle
+from mergeward_app.pipeline.log import KEEP, open_log
+from mergeward_app.pipeline.retention import DAY, TABLE_SHARE, work_retention
+from mergeward_app.services import open_services
+from mergeward_app.settings import Settings
+from mergeward_app.store import deliveries
+from mergeward_app.store.runs import Head
+from mergeward_app.store.tables.inbox import deliveries as delivery_rows
+from mergeward_app.store.tables.runs import logs, runs
+
+pytestmark = pytest.mark.anyio
+
+
+@pytest.fixture
+async def services(tmp_path):
+    async with open_services(Settings(data_dir=tmp_path, disk_budget_gb=1000 / TABLE_SHARE / 2**30)) as made:
+        yield made
+
+
+async def add_run(services, days_old=0, standing=True):
+    head = Head(1, "push", None, "main", "main", "a" * 40, False, "")
+    async with services.db.write() as tx:
+        run_id = await lifecycle.start(tx, services.queue, head, "")
+        age = {"created_at": time.time() - days_old * DAY, "standing": standing}
+        await tx.execute(update(runs).where(runs.c.id == run_id).values(age))
+        await tx.execute(insert(logs).values(run_id=run_id, gate="coverage", size=400, text="x" * 400))
+    return run_id
+
+
+async def left(services, column):
+    async with services.db.read() as tx:
+        return list(await tx.scalars(select(column).order_by(column.table.c.id)))
+
+
+async def test_old_runs_go_with_their_logs_unless_they_still_stand(services):
+    standing, _, recent = [await add_run(services, *case) for case in ((99, True), (99, False), (1, False))]
+    await work_retention(services, Job("expire", ""))
+    assert await left(services, runs.c.id) == await left(services, logs.c.run_id) == [standing, recent]
+
+
+async def test_the_oldest_logs_go_when_they_are_over_the_budget(services):
+    ids = [await add_run(services) for _ in range(4)]
+    await work_retention(services, Job("expire", ""))
+    assert await left(services, logs.c.run_id) == ids[2:]
+
+
+async def test_a_delivery_is_kept_while_it_is_pending_or_github_can_send_it_again(services):
+    cases = {"a": (99, "done"), "b": (99, "pending"), "c": (7, "done")}
+    async with services.db.write() as tx:
+        await deliveries.add(
+            tx, services.queue, [deliveries.Delivery.of(guid, "push", b"{}") for guid in cases]
+        )
+        for guid, (days, status) in cases.items():
+            values = {"received_at": time.time() - days * DAY, "status": status}
+            await tx.execute(update(delivery_rows).filter_by(guid=guid).values(values))
+    await work_retention(services, Job("expire", ""))
+    assert await left(services, delivery_rows.c.guid) == ["b", "c"]
+
+
+async def test_a_loud_job_keeps_only_the_end_of_its_log(services):
+    run_id = await add_run(services)
+    async with open_log(services.db, run_id, "loud") as log:
+        for _ in range(4):
+            for _ in range(300):
+                log.write("y\n" * 4096)
+            await log.flush()
+        log.write("the\0end\udcff")
+    kept = "".join((await left(services, logs.c.text))[1:])
+    assert (len(kept) <= KEEP, kept[-8:]) == (True, "the\ufffdend?")

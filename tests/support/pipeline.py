@@ -1,0 +1,58 @@
+"""Questions that tests of the pipeline ask."""
+
+import os
+import time
+import uuid
+from pathlib import Path
+
+from tests.support import samples
+
+OVERALL, COVERAGE, QUALITY = "mergeward", "mergeward / coverage", "mergeward / quality"
+
+
+def handled(world, delivery=None):
+    """Our record of a delivery, by default the last one sent, once it has been acted on."""
+    guid = (delivery or world.hub.webhooks.log[-1].delivery).guid
+
+    def probe():
+        reply = world.api("GET", f"/api/deliveries/{guid}")
+        return reply.is_success and reply.json()["status"] != "pending" and reply.json()
+
+    return world.until(probe, "the delivery to be acted on")
+
+
+def idle(world):
+    """Waits until no job runs or is due."""
+
+    def probe():
+        lines = world.http.get("/metrics").text.splitlines()
+        depths = [line for line in lines if line.startswith("mergeward_queue_jobs{")]
+        return depths and all(line.endswith(" 0.0") for line in depths)
+
+    world.until(probe, "the queue to drain")
+
+
+def annotated(run):
+    return [(a.path, line) for a in run.annotations for line in range(a.start_line, a.end_line + 1)]
+
+
+class Sleeper:
+    """A suite that hangs, and whose process can be found from outside the sandbox."""
+
+    def __init__(self):
+        self.seconds = f"900.{uuid.uuid4().int % 10**9}"
+        self.files = samples.shell_slow(self.seconds)
+
+    def running(self):
+        for name in filter(str.isdigit, os.listdir("/proc")):
+            try:
+                if Path("/proc", name, "cmdline").read_bytes() == f"sleep\0{self.seconds}\0".encode():
+                    return True
+            except OSError:
+                continue
+        return False
+
+
+def slow_for(seconds):
+    """A suite that hangs if it starts within so many seconds, and passes if it starts later."""
+    return samples.shell_before(f'[ "$(date +%s)" -gt {int(time.time() + seconds)} ] || sleep 900')
