@@ -107,7 +107,10 @@ def test_failed_tests_are_named(bench, files, name):
     [
         (NODE, {"package.json": package("node src/fee.js")}),
         (NODE, {"test/fee.test.js": NODE_TEST.replace('test")(', 'test").skip(')}),
-        (JEST, {"jest.config.js": "", "package.json": package("jest --passWithNoTests none", {"jest": "29"})}),
+        (
+            JEST,
+            {"jest.config.js": "", "package.json": package("jest --passWithNoTests none", {"jest": "29"})},
+        ),
     ],
 )
 def test_making_no_test_run_is_an_error(bench, files, change):

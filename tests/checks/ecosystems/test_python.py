@@ -124,7 +124,12 @@ def test_a_module_that_no_test_imports_counts_in_the_total_unless_it_is_generate
 
 
 def test_a_second_run_installs_nothing_until_the_dependencies_change(bench):
-    files = {**FLAT, "requirements.txt": "-r more.txt\n", "more.txt": "six\n", "tests/test_cart.py": NEEDS_SIX}
+    files = {
+        **FLAT,
+        "requirements.txt": "-r more.txt\n",
+        "more.txt": "six\n",
+        "tests/test_cart.py": NEEDS_SIX,
+    }
     assert "uv pip install" in bench.run(files).log
     again = bench.run(files, {"shop/cart.py": DISCOUNT})
     assert "$ uv" not in again.log
@@ -134,7 +139,9 @@ def test_a_second_run_installs_nothing_until_the_dependencies_change(bench):
 
 def test_setup_replaces_the_install_and_an_installed_copy_does_not_hide_the_checkout(bench):
     files = {**SRC, "pyproject.toml": PROJECT + 'optional-dependencies.test = ["not a name"]\n', "src/x": ""}
-    setup = 'uv pip install six && cp -r src/shop "$(python -c "import site; print(site.getsitepackages()[0])")"'
+    setup = (
+        'uv pip install six && cp -r src/shop "$(python -c "import site; print(site.getsitepackages()[0])")"'
+    )
     measured = bench.run(files, {"src/shop/cart.py": DISCOUNT}, setup=setup)
     assert measured.lines == {"src/shop/cart.py": UNTESTED}
 
