@@ -9,6 +9,7 @@ from sqlalchemy import delete, insert
 
 from mergeward_app.pipeline.gates.context import GateContext
 from mergeward_app.pipeline.gates.uploaded import judge_tested_merge, tested_merge, uploaded_measurement
+from mergeward_app.store import listings
 from mergeward_app.store.database import Tx
 from mergeward_app.store.reusable import Kept, Shelf
 from mergeward_app.store.runs import Run
@@ -19,7 +20,9 @@ from mergeward_core.coverage.gate import judge, judge_branch
 from mergeward_core.coverage.hits import Coverage
 from mergeward_core.coverage.measurement import Measurement
 from mergeward_core.coverage.result import CoverageResult, Ratio
+from mergeward_core.diff.change import Change
 from mergeward_core.plan import Plan
+from mergeward_core.render.listing import change_listing
 from mergeward_core.tree import Tree
 from mergeward_core.verdict import COVERAGE
 
@@ -34,11 +37,23 @@ async def judge_coverage(context: GateContext) -> CoverageResult:
         return result
     if context.uploads and (merge := await tested_merge(context)):
         baseline = await _baseline(context, merge.change.base.sha)
-        return await asyncio.to_thread(judge_tested_merge, context, merge, baseline)
+        result = await asyncio.to_thread(judge_tested_merge, context, merge, baseline)
+        return await _listed(context, result, await context.change(), None)
     change = await context.change()
     measurement = await _measurement(context, change.head, change.base)
     baseline = await _baseline(context, run.merge_base) if measurement.coverage else None
-    return await asyncio.to_thread(judge, change, measurement, policy, baseline=baseline)
+    result = await asyncio.to_thread(judge, change, measurement, policy, baseline=baseline)
+    return await _listed(context, result, change, measurement.coverage)
+
+
+async def _listed(
+    context: GateContext, result: CoverageResult, change: Change, coverage: Coverage | None
+) -> CoverageResult:
+    """Keeps the judged lines' text for the run's page."""
+    files = await asyncio.to_thread(listings.first_of, change_listing(change.head, result, coverage, change))
+    if files:
+        context.on_result.append(lambda tx: listings.put(tx, context.run.id, files))
+    return result
 
 
 async def _measurement(context: GateContext, head: Tree, base: Tree | None) -> Measurement:

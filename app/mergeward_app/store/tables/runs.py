@@ -15,6 +15,7 @@ from sqlalchemy import (
 
 from mergeward_app.store.columns import Id, Prose, Value, metadata
 from mergeward_core.policy.model import Policy
+from mergeward_core.render.listing import Row
 from mergeward_core.verdict import Gate, Verdict
 
 runs = Table(
@@ -80,7 +81,7 @@ listings = Table(
     "listings",
     metadata,
     Column("run_id", ForeignKey(runs.c.id, ondelete="CASCADE"), primary_key=True),
-    Column("content", LargeBinary, nullable=False),
+    Column("files", Value(dict[str, list[list[Row]]]), nullable=False),  # each path's excerpts
 )
 
 # Costly results that another run can use: a tree's coverage, a commit's findings.
