@@ -18,6 +18,7 @@ class Credentials(BaseModel, frozen=True):
     webhook_secret: str = Field(repr=False, min_length=1)
     client_id: str | None = None
     client_secret: str | None = Field(default=None, repr=False)
+    public_url: str | None = None  # as given on the set-up page; the setting wins
 
 
 def read_credentials(settings: Settings) -> Credentials | None:

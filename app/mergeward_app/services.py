@@ -43,6 +43,8 @@ class Services:
             self.settings.api_url, credentials.app_id, credentials.private_key, observe=self.metrics.api_call
         )
         logs.hide(credentials.webhook_secret, credentials.client_secret)
+        if not self.settings.public_url:
+            self.settings = self.settings.model_copy(update={"public_url": credentials.public_url})
         self.credentials = credentials
         self.connected.set()
 
@@ -87,7 +89,11 @@ def make_data_dir(settings: Settings) -> None:
 
 
 def make_queue(database: Database) -> Queue:
-    return EmbeddedQueue(database)
+    if database.embedded:
+        return EmbeddedQueue(database)
+    from mergeward_app.jobs.postgresql.queue import SharedQueue  # it needs an optional extra
+
+    return SharedQueue(database)
 
 
 def make_host(settings: Settings) -> Host:
