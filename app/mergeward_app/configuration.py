@@ -120,6 +120,7 @@ class Configuration:
         self._lock = threading.Lock()
         sources = Sources.read(data_dir)
         self._good = sources.parse()
+        self.own = sources  # this folder's last good files
         self._seen: Sources | None = sources
         self.error: str | None = None
 
@@ -139,12 +140,18 @@ class Configuration:
                 self._seen = Sources.read(self._data_dir)
                 if self._seen != previous:
                     self._seen = self._settled(self._seen)
-                    self._good, self.error = self._seen.parse(), None
+                    self._good, self.own, self.error = self._seen.parse(), self._seen, None
                     log.info("the configuration was read again", checks=len(self.checks))
             except ConfigError as error:
                 if str(error) != self.error:
                     log.error("a bad edit was not taken; the last good configuration stays", error=str(error))
                 self.error = str(error)
+
+    def adopt(self, sources: Sources, instead_of: Sources) -> None:
+        """Applies another machine's files, unless ours have been edited meanwhile."""
+        with self._lock:
+            if self.own == instead_of:
+                self._good = sources.parse()
 
     def _settled(self, sources: Sources) -> Sources:
         """An editor empties or moves a file before it writes it, and an empty config.yaml locks nothing."""

@@ -1,4 +1,4 @@
-"""The queue's promises."""
+"""The queue's promises, on both databases."""
 
 import asyncio
 import contextlib
@@ -6,68 +6,17 @@ from collections import Counter
 
 import pytest
 
-from mergeward_app.jobs.queue import Again, JobKind, Lane
-from mergeward_app.services import make_queue
-from mergeward_app.store.database import Database
-from mergeward_app.store.migrate import migrate
+from mergeward_app.jobs import dispatch
+from mergeward_app.jobs.queue import Again, Backlog, Lane
+from tests.support.queue import TALK, WORK, open_bench, until
 
 pytestmark = pytest.mark.anyio
-WORK, TALK = JobKind("work", Lane.WORK), JobKind("talk", Lane.TALK)
-
-
-class Bench:
-    """Jobs that run until they are let go or cancelled."""
-
-    def __init__(self, database):
-        self.database, self.queue = database, make_queue(database)
-        self.started, self.running, self.answers = [], set(), {}
-
-    async def execute(self, job):
-        assert job.key not in self.running
-        self.started.append(job)
-        self.running.add(job.key)
-        await until(lambda: job.key in self.answers or job.cancel.is_set())
-        self.running.remove(job.key)
-        return self.answers.pop(job.key, None)
-
-    async def add(self, *keys, kind=WORK, **options):
-        async with self.database.write() as tx:
-            for key in keys:
-                await self.queue.add(tx, kind, key, **options)
-
-    async def drained(self):
-        while True:
-            async with self.database.read() as tx:
-                if not any(lane.waiting or lane.running for lane in (await self.queue.backlog(tx)).values()):
-                    return
-            await asyncio.sleep(0.01)
-
-    @contextlib.asynccontextmanager
-    async def working(self, slots=1):
-        task = asyncio.create_task(self.queue.work(self.execute, {Lane.WORK: slots, Lane.TALK: 1}))
-        try:
-            yield
-        finally:
-            self.queue.stop()
-            await task
-
-    @property
-    def keys(self):
-        return [job.key for job in self.started]
-
-
-async def until(condition):
-    async with asyncio.timeout(60):
-        while not condition():  # noqa: ASYNC110
-            await asyncio.sleep(0.005)
 
 
 @pytest.fixture
-async def bench(tmp_path):
-    database = Database(f"sqlite:///{tmp_path}/queue.db")
-    await migrate(database)
-    yield Bench(database)
-    await database.close()
+async def bench(database_url):
+    async with open_bench(database_url) as bench:
+        yield bench
 
 
 async def test_a_job_added_twice_while_it_waits_runs_once_at_the_earlier_time(bench):
@@ -107,9 +56,7 @@ async def test_cancelling_stops_a_running_job_and_drops_a_waiting_one(bench):
     async with bench.working():
         await until(lambda: bench.running)
         await bench.add("waiting")
-        async with bench.database.write() as tx:
-            await bench.queue.cancel(tx, WORK, "waiting")
-            await bench.queue.cancel(tx, WORK, "running")
+        await bench.cancel("waiting", "running")
         await bench.drained()
     assert [(job.key, job.cancel.is_set()) for job in bench.started] == [("running", True)]
 
@@ -154,7 +101,93 @@ async def test_stopping_hands_a_job_back_and_counts_no_crash(bench):
     await bench.add("a")
     async with bench.working():
         await until(lambda: bench.running)
-    successor = Bench(bench.database)
+    successor = bench.another()
     async with successor.working():
         await until(lambda: successor.running)
     assert [(job.key, job.crashes) for job in successor.started] == [("a", 0)]
+
+
+async def test_a_job_that_ignores_the_stop_is_handed_back_too(bench, monkeypatch):
+    monkeypatch.setattr(dispatch, "HAND_BACK", 0.1)
+    bench.heeds_cancel = False
+    await bench.add("a")
+    async with bench.working():
+        await until(lambda: bench.running)
+    backlog = (await bench.backlog())[Lane.WORK]
+    assert (backlog.waiting, backlog.running) == (1, 0)
+
+
+async def test_a_dead_workers_job_is_taken_over_and_each_crash_is_counted(bench):
+    await bench.add("a")
+    await bench.die_in_a_job()
+    second = bench.another(patience=1)
+    await second.die_in_a_job()
+    third = bench.another(patience=1)
+    async with third.working():
+        await until(lambda: third.started)
+    assert [each.started[0].crashes for each in (bench, second, third)] == [0, 1, 2]
+
+
+async def test_a_job_that_ends_forgets_its_failures(bench):
+    await bench.add("a")
+    bench.answers["a"] = Again(0, failed=True)
+    async with bench.working():
+        await until(lambda: len(bench.started) == 2)
+        await bench.add("a")
+        bench.answers["a"] = None
+        await until(lambda: len(bench.started) == 3)
+    assert [job.failures for job in bench.started] == [0, 1, 0]
+
+
+async def test_adding_a_job_that_backs_off_brings_it_forward_with_its_failures(bench):
+    await bench.add("a")
+    bench.answers["a"] = Again(3600, failed=True)
+    async with bench.working():
+        await until(lambda: bench.started)
+        await bench.drained()
+        await bench.add("a")
+        await until(lambda: len(bench.started) == 2)
+    assert bench.started[1].failures == 1
+
+
+async def test_a_job_cancelled_and_added_again_runs_again(bench):
+    await bench.add("a")
+    async with bench.working():
+        await until(lambda: bench.running)
+        async with bench.database.write() as tx:
+            await bench.queue.cancel(tx, WORK, "a")
+            await bench.queue.add(tx, WORK, "a")
+        await until(lambda: len(bench.started) == 2)
+        assert [job.cancel.is_set() for job in bench.started] == [True, False]
+
+
+async def test_a_cancelled_job_cannot_ask_to_run_again(bench):
+    bench.heeds_cancel = False
+    await bench.add("a")
+    async with bench.working():
+        await until(lambda: bench.running)
+        await bench.cancel("a")
+        bench.answers["a"] = Again(0)
+        await bench.drained()
+    assert bench.keys == ["a"]
+
+
+async def test_the_backlog_counts_what_is_due_and_what_runs(bench):
+    await bench.add("a")
+    await bench.add("later", delay=3600)
+    async with bench.working():
+        await until(lambda: bench.running)
+        await bench.add("b", "c", "a")
+        await asyncio.sleep(0.05)
+        backlog = await bench.backlog()
+    assert (backlog[Lane.WORK].waiting, backlog[Lane.WORK].running) == (2, 1)
+    assert 0.05 <= backlog[Lane.WORK].oldest < 600
+    assert backlog[Lane.TALK] == Backlog()
+
+
+async def test_keys_and_owners_are_only_text(bench):
+    key = "1/it's 100% :odd \\ ü"
+    await bench.add(key, owner="a/b%")
+    async with bench.working():
+        await until(lambda: bench.running)
+    assert bench.keys == [key]
