@@ -13,6 +13,7 @@ from mergeward_app.github import GitHubApp, RepositoryApi
 from mergeward_app.jobs.embedded import EmbeddedQueue
 from mergeward_app.jobs.queue import Queue
 from mergeward_app.metrics import Metrics
+from mergeward_app.script_tokens import ScriptTokens
 from mergeward_app.settings import Settings
 from mergeward_app.store.database import Database, sqlite_file
 from mergeward_app.store.migrate import migrate
@@ -31,6 +32,7 @@ class Services:
         self.queue = make_queue(self.db)
         self.host = make_host(settings)
         self.metrics = Metrics()
+        self.script_tokens = ScriptTokens()
         self.credentials: Credentials | None = None
         self.connected = asyncio.Event()
         self._github: GitHubApp | None = None
@@ -61,6 +63,7 @@ class Services:
         return f"{self.settings.public_url}/runs/{run_id}" if self.settings.public_url else ""
 
     async def close(self) -> None:
+        await self.script_tokens.close()
         if self._github:
             await self._github.aclose()
         await self.db.close()

@@ -10,6 +10,7 @@ import structlog
 from mergeward_app import logs
 from mergeward_app.services import Services, make_data_dir, open_services
 from mergeward_app.settings import Settings
+from mergeward_app.shared_configuration import shared
 from mergeward_app.store.database import sqlite_file
 from mergeward_core.errors import ConfigError, MergewardError
 
@@ -33,7 +34,8 @@ async def started(settings: Settings) -> AsyncIterator[Services]:
                 await asyncio.to_thread(services.host.self_test)
                 if not settings.sandbox:
                     log.warning("the sandbox is off: repositories' code can read the App's key")
-            yield services
+            async with shared(services.db, services.configuration):
+                yield services
 
 
 @contextlib.contextmanager

@@ -1,7 +1,6 @@
 """Questions that tests of the pipeline ask."""
 
 import os
-import time
 import uuid
 from pathlib import Path
 
@@ -51,8 +50,3 @@ class Sleeper:
             except OSError:
                 continue
         return False
-
-
-def slow_for(seconds):
-    """A suite that hangs if it starts within so many seconds, and passes if it starts later."""
-    return samples.shell_before(f'[ "$(date +%s)" -gt {int(time.time() + seconds)} ] || sleep 900')

@@ -5,6 +5,8 @@ import time
 from collections.abc import Awaitable, Callable
 from typing import Any
 
+from sqlalchemy import update
+
 from mergeward_app.jobs.kinds import COMMENT
 from mergeward_app.pipeline import events, lifecycle
 from mergeward_app.pipeline.heads import Occasion, follow, follow_branch, follow_pull, observed_branches
@@ -12,7 +14,7 @@ from mergeward_app.pipeline.waivers import is_command, obey
 from mergeward_app.store import runs
 from mergeward_app.store.database import insert
 from mergeward_app.store.runs import EVERY_GATE, Head
-from mergeward_app.store.tables.repositories import approvals
+from mergeward_app.store.tables.repositories import approvals, pulls
 from mergeward_app.store.tables.runs import runs as run_rows
 from mergeward_core.render.check_runs import APPROVE, check_name
 from mergeward_core.render.comment import MARKER
@@ -30,6 +32,9 @@ class LookAgain(Exception):
 async def on_pull_request(occasion: Occasion, event: events.PullEvent) -> str:
     told = event.pull_request
     if event.action == "edited" and "base" not in (event.changes or {}):
+        async with occasion.services.db.write() as tx:
+            this = update(pulls).filter_by(repository_id=occasion.repository.id, number=told.number)
+            await tx.execute(this.values(title=told.title))
         raise Ignored("the base did not change")
     pull = await occasion.services.api(occasion.repository).pull(told.number)
     note = await follow_pull(occasion, pull)

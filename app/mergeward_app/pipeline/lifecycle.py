@@ -12,7 +12,6 @@ from mergeward_app.store.database import Tx
 from mergeward_app.store.runs import Head, Run
 from mergeward_app.store.tables.repositories import pulls
 from mergeward_app.store.tables.runs import runs as run_rows
-from mergeward_core.verdict import COVERAGE, QUALITY
 
 
 async def start(
@@ -60,19 +59,6 @@ async def settle(tx: Tx, queue: Queue, run: Run) -> None:
     if verdict.outcome or any(gate.awaiting for gate in verdict.gates):
         await comment(tx, queue, run)
     await publish(tx, queue, run)
-
-
-async def reconsider(tx: Tx, queue: Queue, repository_id: int, head_sha: str) -> None:
-    """An upload has come for this commit."""
-    for run in await runs.standing(tx, repository_id, head_sha=head_sha):
-        if run.fork or not run.policy or not run.policy.coverage.uploads:
-            continue
-        readers = [s.gate for s in await runs.gates_of(tx, run) if s.gate.key in (COVERAGE, QUALITY)]
-        if any(gate.key == COVERAGE and gate.result for gate in readers) or not run.open:
-            await start(tx, queue, run, run.delivery, previous=run, rerun=runs.UPLOADED)
-        else:
-            for gate in readers:
-                await run_gate(tx, queue, run, gate.key)
 
 
 async def run_gate(tx: Tx, queue: Queue, run: Run, key: str) -> None:

@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Callable, Mapping
 from dataclasses import dataclass, field
 
 from mergeward_app.pipeline.checkout import Checkout
+from mergeward_app.script_tokens import Sharing
 from mergeward_checks.scripts import is_targeted, run_script
 from mergeward_core.policy.definition import CheckDefinition
 from mergeward_core.verdict import ScriptResult
@@ -20,6 +21,7 @@ class ScriptRunner:
     scope: str | None = None
     fork: bool = False
     extra: Mapping[str, str] = field(default_factory=dict)
+    sharing: Sharing | None = None
 
     async def is_targeted(self, script: str) -> bool:
         """Raises CannotEvaluate if the target script gives no answer."""
@@ -62,6 +64,7 @@ class ScriptRunner:
         if self.fork:
             yield env, []
             return
-        github = self.checkout.services.github
-        async with github.script_token(repository.installation_id, repository.id) as token:
+        services = self.checkout.services
+        new = services.github.script_token(repository.installation_id, repository.id)
+        async with services.script_tokens.lend(new, self.sharing) if self.sharing else new as token:
             yield env | {"GH_TOKEN": token, "GITHUB_TOKEN": token}, [token]

@@ -15,6 +15,12 @@ from mergeward_core.errors import ConfigError
 
 Tx = AsyncConnection
 DRIVERS = {"sqlite": "sqlite+aiosqlite", "postgres": "postgresql+psycopg", "postgresql": "postgresql+psycopg"}
+PATIENCE = {
+    "connect_timeout": 10,
+    "tcp_user_timeout": 30_000,
+    "keepalives_idle": 10,
+    "keepalives_interval": 5,
+}
 
 
 class Database:
@@ -113,6 +119,16 @@ def _sqlite(url: URL, begin: str, connections: int) -> AsyncEngine:
 
 def _postgresql(url: URL) -> AsyncEngine:
     try:
-        return create_async_engine(url, pool_size=5, max_overflow=5, pool_pre_ping=True, hide_parameters=True)
+        engine = create_async_engine(
+            url, pool_size=5, max_overflow=5, pool_pre_ping=True, hide_parameters=True, connect_args=PATIENCE
+        )
     except ImportError:
         raise ConfigError("PostgreSQL needs Mergeward's `postgres` extra: install `.[postgres]`.") from None
+
+    @event.listens_for(engine.sync_engine, "connect")
+    def configure(connection: Any, _: Any) -> None:
+        # A machine that vanishes inside a transaction would keep its repository's lock for hours.
+        connection.cursor().execute("SET idle_in_transaction_session_timeout = '60s'")
+        connection.commit()
+
+    return engine

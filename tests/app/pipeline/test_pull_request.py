@@ -108,6 +108,26 @@ def test_a_warm_push_takes_two_calls_for_each_check_run_and_two_more(shared):
     assert sum(calls.values()) <= 2 * len(pull.repo.runs(pull.sha)) + 2, calls
 
 
+def test_the_checks_of_a_run_share_one_token_that_is_revoked_by_the_verdict(world):
+    for number in range(6):
+        script = 'test -n "$GH_TOKEN"'
+        world.write(
+            f"checks/c{number}.yaml", f"name: C\ndescription: D\ntargets: {{regex: .*}}\nscript: {script}\n"
+        )
+    pull = world.start().repository(SHELL).open_pull(SHELL_UNTESTED)
+    world.comment(pull)
+    idle(world)
+    world.hub.calls.clear()
+    before = len(world.hub.credentials.issued)
+    pull.push(samples.SHELL_TEST)
+    assert world.finished(pull).conclusion == "success"
+    assert [token.revoked for token in list(world.hub.credentials.issued)[before:]] == [True]
+    world.comment(pull)
+    idle(world)
+    calls = {name: count for name, count in world.hub.calls.items() if not name.startswith("git/")}
+    assert sum(calls.values()) <= 2 * len(pull.repo.runs(pull.sha)) + 4, calls
+
+
 def test_only_allowed_accounts_are_served(world):
     world.hub.install("other")
     world.start()
