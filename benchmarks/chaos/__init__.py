@@ -1,0 +1,1 @@
+"""A seeded storm of webhooks, crashes and API faults, and an audit of what it left on GitHub."""

@@ -1,0 +1,34 @@
+"""python -m benchmarks.chaos: exits 1 if anything was lost, doubled or left behind."""
+
+import argparse
+import sys
+import time
+from dataclasses import fields
+from pathlib import Path
+
+from benchmarks.chaos.storm import Storm, weather
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    for field in fields(Storm):
+        kind = str if field.default is None else type(field.default)
+        parser.add_argument(f"--{field.name.replace('_', '-')}", type=kind, default=field.default)
+    parser.add_argument("--log", type=Path, help="a file for the servers' logs")
+    options = vars(parser.parse_args())
+    log, began = options.pop("log"), time.monotonic()
+    aftermath = weather(Storm(**options))
+    if log:
+        log.write_text(aftermath.logs)
+    audit = aftermath.audit
+    results = {"lost": audit.lost, "doubled": audit.doubled, "left behind": audit.left_behind}
+    figures = {**aftermath.counts, "seconds": round(time.monotonic() - began)}
+    for name, figure in {**figures, **{name: len(faults) for name, faults in results.items()}}.items():
+        print(f"{figure:6} {name}")
+    for fault in audit.faults:
+        print(fault, file=sys.stderr)
+    return bool(audit.faults)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,83 @@
+"""Real Mergeward processes around a loopback GitHub."""
+
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import httpx
+
+from mergeward_app.demo.hub import Hub, Pull
+from mergeward_app.demo.launch import ServerProcess, Service, WorkerProcess
+from mergeward_app.demo.waiting import wait_for
+
+
+@dataclass(frozen=True)
+class Cluster:
+    folder: Path
+    hub: Hub
+    servers: list[ServerProcess]
+    workers: list[WorkerProcess]
+
+    @property
+    def services(self) -> list[Service]:
+        return [*self.servers, *self.workers]
+
+    def listed(self, path: str) -> Iterator[dict[str, Any]]:
+        """Every page of one of the API's lists."""
+        server = self.servers[0]
+        url: str | None = path
+        while url:
+            reply = server.http.get(url, headers={"Authorization": f"Bearer {server.api_token}"})
+            yield from reply.raise_for_status().json()
+            url = reply.links.get("next", {}).get("url")
+
+    def idle(self) -> bool:
+        """No job runs or is due."""
+        try:
+            lines = self.servers[0].http.get("/metrics").text.splitlines()
+        except httpx.TransportError:
+            return False
+        depths = [line for line in lines if line.startswith("mergeward_queue_jobs{")]
+        return bool(depths) and all(line.endswith(" 0.0") for line in depths)
+
+    def verdict(self, pull: Pull, timeout: float = 600) -> str:
+        """The overall conclusion, once the comment names the head too."""
+
+        def probe() -> str | None:
+            run = pull.repo.latest_runs(pull.sha).get("mergeward")
+            commented = any(pull.sha[:7] in comment.body for comment in pull.bot_comments)
+            return run.conclusion if run and commented else None
+
+        return wait_for(probe, f"a verdict on {pull.html_url}", timeout)
+
+
+@contextmanager
+def running_cluster(
+    *, servers: int = 1, workers: int = 0, files: Mapping[str, str] | None = None, **settings: object
+) -> Iterator[Cluster]:
+    """`files` go into each data folder. With workers, the servers run no jobs."""
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="mergeward-bench-")))
+        hub = stack.enter_context(Hub(folder / "hub"))
+        serving = settings | {"jobs": 0} if workers else settings
+        cluster = Cluster(
+            folder,
+            hub,
+            [
+                stack.enter_context(ServerProcess(hub, folder / f"server-{number}", port=0, **serving))
+                for number in range(servers)
+            ],
+            [
+                stack.enter_context(WorkerProcess(hub, folder / f"worker-{number}", **settings))
+                for number in range(workers)
+            ],
+        )
+        for service in cluster.services:
+            for name, text in (files or {}).items():
+                (service.data_dir / name).parent.mkdir(exist_ok=True)
+                (service.data_dir / name).write_text(text)
+            service.start()
+        yield cluster
