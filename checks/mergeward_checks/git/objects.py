@@ -1,19 +1,24 @@
-"""The files of commits, read straight from the object store, so that no filter or attribute applies."""
+"""Commits and their files, read straight from the object store, so that no filter or attribute applies."""
 
 import threading
-from collections.abc import Set
+from collections.abc import Sequence, Set
 from contextlib import ExitStack
-from functools import cached_property
-from typing import IO
+from typing import IO, NamedTuple
 
 from mergeward_checks import process
 from mergeward_checks.git.command import Git
+from mergeward_core.diff.parse import Record
 from mergeward_core.errors import CannotEvaluate, Problem
 
 MAX_FILE_BYTES = 128 * 2**20
 
 
-class Blobs:
+class Object(NamedTuple):
+    id: str
+    content: bytes
+
+
+class Objects:
     """One `git cat-file` that serves every thread. It starts when it is first needed."""
 
     def __init__(self, git: Git) -> None:
@@ -22,33 +27,34 @@ class Blobs:
         self._running = ExitStack()
         self._pipes: tuple[IO[bytes], IO[bytes]] | None = None
 
-    def read(self, blob: str, path: str) -> bytes:
+    def find(self, name: str, label: str) -> Object | None:
+        """`name` is one line that git can resolve, and `label` is what a message calls it."""
         with self._lock:
+            found = None
             try:
-                return self._read(blob, path)
-            except BaseException:
-                self._stop()  # part of an answer may be left in the pipe
-                raise
+                found = self._find(name, label)
+            finally:
+                if found is None:  # git dies on some names, and part of an answer may be left in the pipe
+                    self._stop()
+            return found
 
     def close(self) -> None:
         with self._lock:
             self._stop()
 
-    def _read(self, blob: str, path: str) -> bytes:
+    def _find(self, name: str, label: str) -> Object | None:
         requests, answers = self._pipes or self._start()
-        requests.write(f"{blob}\n".encode())
+        requests.write(f"{name}\n".encode(errors="surrogateescape"))
         requests.flush()
         header = answers.readline().split()
-        if len(header) == 3:
-            size = int(header[2])
-            if size > MAX_FILE_BYTES:
-                detail = f"{path!r} has {size:,} bytes, and the limit is {MAX_FILE_BYTES // 2**20} MiB."
-                raise CannotEvaluate(Problem("A file is too large to read", detail))
-            content = answers.read(size)
-            if answers.read(1) == b"\n":
-                return content
-        detail = f"Git does not have the content of {path!r}. Run `git fsck`, or clone again."
-        raise CannotEvaluate(Problem("The repository is incomplete", detail))
+        if len(header) != 3 or not header[2].isdigit():
+            return None
+        size = int(header[2])
+        if size > MAX_FILE_BYTES:
+            detail = f"{label!r} has {size:,} bytes, and the limit is {MAX_FILE_BYTES // 2**20} MiB."
+            raise CannotEvaluate(Problem("A file is too large to read", detail))
+        content = answers.read(size)
+        return Object(header[0].decode(), content) if answers.read(1) == b"\n" else None
 
     def _start(self) -> tuple[IO[bytes], IO[bytes]]:
         argv = ["git", "cat-file", "--batch"]
@@ -64,23 +70,44 @@ class Blobs:
 class CommitTree:
     """A Tree that lists its files when it is first asked."""
 
-    def __init__(self, sha: str, git: Git, blobs: Blobs) -> None:
+    def __init__(self, sha: str, git: Git, objects: Objects) -> None:
         self.sha = sha
         self._git = git
-        self._blobs = blobs
+        self._objects = objects
+        self._blobs: dict[str, str] | None = None
+        self._near: tuple[CommitTree, Sequence[Record]] | None = None
 
     @property
     def paths(self) -> Set[str]:
-        return self._files.keys()
+        return self._listing().keys()
 
     def read(self, path: str) -> bytes:
-        return self._blobs.read(self._files[path], path)
+        if found := self._objects.find(self._listing()[path], path):
+            return found.content
+        detail = f"Git does not have the content of {path!r}. Run `git fsck`, or clone again."
+        raise CannotEvaluate(Problem("The repository is incomplete", detail))
 
-    @cached_property
-    def _files(self) -> dict[str, str]:
-        files = {}
-        for entry in self._git.text("ls-tree", "-r", "-z", "--full-tree", self.sha).split("\0"):
-            if entry.startswith("10"):  # the modes of regular files
-                summary, _, path = entry.partition("\t")
-                files[path] = summary.rpartition(" ")[2]
-        return files
+    def follows(self, base: "CommitTree", records: Sequence[Record]) -> None:
+        """Given how two trees differ, git need list only one of them."""
+        self._near = base, records
+        base._near = self, [record.reversed() for record in records]
+
+    def _listing(self) -> dict[str, str]:
+        if self._blobs is None:
+            self._blobs = self._derived() or self._listed()
+        return self._blobs
+
+    def _derived(self) -> dict[str, str] | None:
+        other, records = self._near or (self, ())
+        if other._blobs is None:
+            return None
+        blobs = other._blobs.copy()
+        for record in records:
+            blobs.pop(record.old_path or "", None)
+        return blobs | {record.path: record.blobs[1] for record in records if record.path and record.is_file}
+
+    def _listed(self) -> dict[str, str]:
+        entries = self._git.text("ls-tree", "-r", "-z", "--full-tree", self.sha).split("\0")
+        start = len("100644 blob ")
+        tab = start + len(self.sha)
+        return {entry[tab + 1 :]: entry[start:tab] for entry in entries if entry[:2] == "10"}  # regular files

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Self
 
 from mergeward_checks.git.command import Git
-from mergeward_checks.git.diffing import RENAMES, diff_commits
-from mergeward_checks.git.objects import Blobs, CommitTree
+from mergeward_checks.git.diffing import RENAMES, diff_commits, file_changes
+from mergeward_checks.git.objects import CommitTree, Object, Objects
 from mergeward_checks.git.snapshot import commit_working_tree
 from mergeward_core.diff.change import Change
 from mergeward_core.diff.parse import Budget
@@ -24,8 +24,10 @@ class Repository:
     def __init__(self, path: Path) -> None:
         self.root, self.git_dir, self._bare = _locate(path)
         self._git = Git.at(self.root)
-        self._blobs = Blobs(self._git)
+        self._objects = Objects(self._git)
         self._trees: dict[str, CommitTree] = {}
+        self._forks: dict[tuple[str, str], str] = {}
+        self._changes: dict[tuple[str, str], Change] = {}
 
     def __enter__(self) -> Self:
         return self
@@ -34,27 +36,25 @@ class Repository:
         self.close()
 
     def close(self) -> None:
-        self._blobs.close()
+        self._objects.close()
 
     def resolve(self, ref: str) -> str:
         """The id of the commit that a branch, tag or other revision names."""
-        if sha := self._find(ref):
-            return sha
-        raise CannotEvaluate(Problem("Unknown commit", self._how_to_get(ref)))
+        return self._commit(ref).id
 
     def merge_base(self, base: str, head: str) -> str:
         return self._merge_base(self.resolve(base), self.resolve(head), f"{base} and {head}")
 
     def tree_id(self, sha: str) -> str:
-        return self._git.text("rev-parse", f"{self.resolve(sha)}^{{tree}}")
+        return self._commit(sha).content.split(maxsplit=2)[1].decode()
 
     def parents(self, sha: str) -> tuple[str, ...]:
         """As the commit records them, also where a shallow clone does not hold them."""
-        headers = self._git.text("cat-file", "commit", self.resolve(sha)).partition("\n\n")[0]
+        headers = self._commit(sha).content.partition(b"\n\n")[0].decode(errors="replace")
         return tuple(re.findall(r"^parent (\w+)$", headers, re.MULTILINE))
 
     def tree(self, sha: str) -> Tree:
-        return self._tree(sha if sha in self._trees else self.resolve(sha))
+        return self._tree(self.resolve(sha))
 
     def read(self, sha: str, path: str) -> bytes | None:
         """None where the commit has no regular file there."""
@@ -65,39 +65,46 @@ class Repository:
         """What `head` did since its merge base with `base`."""
         head_sha = self.resolve(head)
         fork = self._merge_base(self.resolve(base), head_sha, f"{base} and {head}")
-        objects = self.git_dir / "objects"
-        if any(objects.glob("pack/*.promisor")):
-            # Only the real repository knows where a partial clone gets the blobs that it lacks.
-            self._git.call("diff-tree", "-r", "--shortstat", "--no-textconv", *RENAMES, fork, head_sha)
-        files = diff_commits(objects, fork, head_sha, budget or Budget())
-        return Change(self._tree(fork), self._tree(head_sha), files)
+        if (fork, head_sha) not in self._changes:
+            self._changes[fork, head_sha] = self._diff(fork, head_sha, budget or Budget())
+        return self._changes[fork, head_sha]
 
     def snapshot(self) -> str:
         """A commit of HEAD with the uncommitted work, untracked files too unless they are ignored."""
         head = self.resolve("HEAD")
         return head if self._bare else commit_working_tree(self._git, head)
 
-    def _tree(self, sha: str) -> CommitTree:
-        return self._trees.setdefault(sha, CommitTree(sha, self._git, self._blobs))
+    def _diff(self, base: str, head: str, budget: Budget) -> Change:
+        objects = self.git_dir / "objects"
+        if any(objects.glob("pack/*.promisor")):
+            # Only the real repository knows where a partial clone gets the blobs that it lacks.
+            self._git.call("diff-tree", "-r", "--shortstat", "--no-textconv", *RENAMES, base, head)
+        records, patches = diff_commits(objects, base, head, budget)
+        self._tree(head).follows(self._tree(base), records)
+        return Change(self._tree(base), self._tree(head), file_changes(records, patches))
 
-    def _find(self, ref: str) -> str | None:
-        if "\0" in ref or ref.startswith("-"):
-            return None
-        try:
-            found = self._git.text("rev-parse", "--quiet", "--verify", f"{ref}^{{commit}}")
-        except CannotEvaluate:  # in spite of --quiet, git dies on some names, such as a missing upstream
-            return None
-        return found if _SHA.fullmatch(found) else None
+    def _tree(self, sha: str) -> CommitTree:
+        return self._trees.setdefault(sha, CommitTree(sha, self._git, self._objects))
+
+    def _commit(self, ref: str) -> Object:
+        if commit := self._find_commit(ref):
+            return commit
+        raise CannotEvaluate(Problem("Unknown commit", self._how_to_get(ref)))
+
+    def _find_commit(self, ref: str) -> Object | None:
+        # After a colon comes a path, which would take the suffix for part of its name.
+        return None if re.search(r"[\0\r\n:]", ref) else self._objects.find(f"{ref}^{{commit}}", ref)
 
     def _merge_base(self, base: str, head: str, names: str) -> str:
+        if (base, head) not in self._forks:
+            fork = self._find_fork(base, head, names)
+            self._forks[base, head] = self._forks[fork, head] = fork
+        return self._forks[base, head]
+
+    def _find_fork(self, base: str, head: str, names: str) -> str:
         fork = self._git.text("merge-base", base, head)
         edge = self._shallow_edge()
-        if (
-            edge
-            and fork
-            and fork != base
-            and edge & set(self._git.text("rev-list", head, f"^{fork}").split())
-        ):
+        if edge and fork not in ("", base, head) and edge & self._since(fork, base, head):
             fork = ""  # the history that was cut off may hold a nearer one
         if fork:
             return fork
@@ -110,6 +117,9 @@ class Repository:
         detail = f"{names} have unrelated histories, so there is no merge base. Check the base."
         raise CannotEvaluate(Problem("No common ancestor", detail))
 
+    def _since(self, fork: str, *tips: str) -> set[str]:
+        return set(self._git.text("rev-list", *tips, f"^{fork}").split())
+
     def _shallow_edge(self) -> set[str]:
         """The commits whose parents a shallow clone lacks."""
         listing = self.git_dir / "shallow"
@@ -119,7 +129,7 @@ class Repository:
         if ref == "HEAD":
             return "The repository has no commit yet."
         unknown = f"{ref!r} names no commit in this repository."
-        if self._find(f"origin/{ref}"):
+        if self._find_commit(f"origin/{ref}"):
             return f"{unknown} Did you mean 'origin/{ref}'?"
         wanted = ""
         if _SHA.fullmatch(ref):

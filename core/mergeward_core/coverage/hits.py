@@ -14,7 +14,7 @@ _HEADER = b"mergeward coverage 1\n"
 _OPPOSITE = bytes.maketrans(b"\0\1", b"\1\0")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)  # never changed, but freezing would slow the making of a million
 class Lines:
     """One file's executable lines, at five bytes a line."""
 

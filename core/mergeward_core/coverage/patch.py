@@ -51,7 +51,7 @@ def _examine(file: FileChange, change: Change, statuses: Statuses) -> tuple[File
 
 
 def _stays_source(old: Source, new: Source, statuses: Statuses) -> bool:
-    is_script = old.language is None and old.content.startswith(b"#!")
+    is_script = old.language is None and old.content.startswith(b"#!") and b"\0" not in old.content
     return (is_script or family_of(old.path) == family_of(new.path)) and statuses.counted_at_base(old)
 
 

@@ -1,12 +1,12 @@
 """A change: the difference between a merge base and a head."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from mergeward_core.tree import Tree
 
 
-@dataclass(frozen=True)
-class Hunk:
+class Hunk(NamedTuple):
     """Adjacent lines that were replaced, without context or line feeds.
 
     Both starts count from 1 and name the first replaced line or, where that side is empty, the

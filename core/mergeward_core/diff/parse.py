@@ -6,8 +6,8 @@ the ids of its two blobs, and each hunk is read by its counts, so no name or con
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from itertools import chain, islice
+from typing import NamedTuple
 
 from mergeward_core.diff.change import Hunk
 from mergeward_core.errors import CannotEvaluate, Problem
@@ -19,11 +19,10 @@ _HUNK = re.compile(rb"@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@")
 _INDEX = re.compile(rb"index ([0-9a-f]+)\.\.([0-9a-f]+)")
 
 Blobs = tuple[str, str]  # the old id and the new, each all zeros where there is no such side
-Patches = dict[Blobs, list[Hunk] | None]  # None where git took a side for binary
+Patches = dict[Blobs, list[Hunk]]
 
 
-@dataclass(frozen=True)
-class Record:
+class Record(NamedTuple):
     """One changed path."""
 
     old_path: str | None
@@ -31,6 +30,9 @@ class Record:
     blobs: Blobs
     was_file: bool  # a regular file: not a link, a submodule or nothing
     is_file: bool
+
+    def reversed(self) -> "Record":
+        return Record(self.path, self.old_path, (self.blobs[1], self.blobs[0]), self.is_file, self.was_file)
 
 
 class Budget:
@@ -55,12 +57,7 @@ class Budget:
 def parse_diff(chunks: Iterable[bytes], budget: Budget) -> tuple[list[Record], Patches]:
     stream = _metered(chunks, budget)
     records, rest = _records(stream)
-    return records, _patches(_lines(chain([rest], stream)), budget)
-
-
-def parse_patches(chunks: Iterable[bytes], budget: Budget) -> Patches:
-    """Reads patches that have no raw records before them."""
-    return _patches(_lines(_metered(chunks, budget)), budget)
+    return records, _patches(chain.from_iterable(_lines(chain([rest], stream))), budget)
 
 
 def _metered(chunks: Iterable[bytes], budget: Budget) -> Iterator[bytes]:
@@ -97,14 +94,14 @@ def _record(summary: str, fields: Iterator[str]) -> Record:
     )
 
 
-def _lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
+def _lines(chunks: Iterable[bytes]) -> Iterator[list[bytes]]:
     pieces: list[bytes] = []
     for chunk in chunks:
         *whole, rest = chunk.split(b"\n")
         if whole:
             whole[0] = b"".join([*pieces, whole[0]])
             pieces.clear()
-            yield from whole
+            yield whole
         pieces.append(rest)
 
 
@@ -114,12 +111,10 @@ def _patches(lines: Iterator[bytes], budget: Budget) -> Patches:
     hunks: list[Hunk] = []
     for line in lines:
         if header := _HUNK.match(line):
+            patches[blobs] = hunks  # not before: the same two blobs may be binary under another name
             hunks.append(_hunk(header, lines, budget))
         elif index := _INDEX.match(line):
-            blobs = (index[1].decode(), index[2].decode())
-            hunks = patches[blobs] = []
-        elif line.startswith(b"Binary files "):
-            patches[blobs] = None
+            blobs, hunks = (index[1].decode(), index[2].decode()), []
     return patches
 
 

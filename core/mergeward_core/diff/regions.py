@@ -50,9 +50,9 @@ class Edit:
         return regions
 
 
+def squeezed(text: bytes) -> bytes:
+    return text.removeprefix(b"\xef\xbb\xbf").translate(None, b" \t\r\f\v")
+
+
 def _squeezed(runs: list[tuple[int, tuple[bytes, ...]]]) -> dict[int, bytes]:
-    return {
-        number: line.removeprefix(b"\xef\xbb\xbf").translate(None, b" \t\r\f\v")
-        for start, lines in runs
-        for number, line in enumerate(lines, start)
-    }
+    return {number: squeezed(line) for start, lines in runs for number, line in enumerate(lines, start)}

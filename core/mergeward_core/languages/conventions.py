@@ -42,16 +42,21 @@ _SHIPPED = re.compile(r"(?:^|/)src/(?:main|[a-z]\w*Main)/(?:java|kotlin|scala|gr
 def is_test(path: str) -> bool:
     """Whether the file is a test, or lies in a folder of tests."""
     folder, _, name = path.rpartition("/")
+    family, is_named_so = _name_verdict(name)
+    verdict = _folder_verdict(folder, family)
+    return is_named_so if verdict is None else verdict
+
+
+@lru_cache(maxsize=4096)
+def _name_verdict(name: str) -> tuple[str | None, bool]:
     family = family_of(name)
-    verdict = _folder_verdict(f"{folder}/", family)
-    if verdict is not None:
-        return verdict
-    return family in _NAMES and _NAMES[family].search(name) is not None
+    return family, family in _NAMES and _NAMES[family].search(name) is not None
 
 
 @lru_cache(maxsize=4096)
 def _folder_verdict(folder: str, family: str | None) -> bool | None:
     """None where the file's name must decide."""
+    folder += "/"
     if shipped := _SHIPPED.search(folder):
         folder = folder[: shipped.start() + 1]
     own_folders = _CONVENTIONS[family][0] if family in _CONVENTIONS else ""

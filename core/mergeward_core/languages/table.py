@@ -111,10 +111,13 @@ _PHP = Language(
 
 LANGUAGES: dict[str, Language] = {
     "py pyw pyi": Language("Python", "python", spacing="none"),
+    "pyx": Language("Cython", "cython", spacing="layout"),
     "js mjs cjs jsx": _JAVASCRIPT,
     "ts mts cts tsx": replace(_JAVASCRIPT, name="TypeScript"),
     "vue": Language("Vue", "html"),
     "svelte": Language("Svelte", "html"),
+    "astro": Language("Astro", "html"),
+    "coffee": Language("CoffeeScript", "coffeescript", spacing="layout"),
     "go": _GO,
     "rs": _RUST,
     "java": _JAVA,
@@ -125,7 +128,10 @@ LANGUAGES: dict[str, Language] = {
     "h": replace(_C, lexer="cpp", runs=_WITH_BODY),
     "cc cpp cxx c++": _CPP,
     "hh hpp hxx h++ ipp inl": replace(_CPP, runs=_WITH_BODY),
+    "cu": replace(_CPP, name="CUDA", family=""),
+    "m mm": Language("Objective-C", "objective-c", semicolons=True, declaration="#"),
     "cs": _C_SHARP,
+    "vb": Language("Visual Basic", "vb.net", declaration=r"(?:Imports|End) "),
     "fs": Language("F#", "fsharp", spacing="layout"),
     "swift": Language("Swift", "swift", declaration=r"import |(?:public )?(?:protocol|typealias) "),
     "dart": Language(
@@ -141,17 +147,22 @@ LANGUAGES: dict[str, Language] = {
     "pl pm": Language("Perl", "perl", semicolons=True),
     "r": Language("R", "r"),
     "jl": Language("Julia", "julia"),
+    "ml": Language("OCaml", "ocaml"),
+    "nim": Language("Nim", "nim", spacing="layout"),
+    "cr": Language("Crystal", "crystal", declaration="end$"),
+    "f90 f95 f03 f08": Language("Fortran", "fortran"),
+    "ps1 psm1": Language("PowerShell", "powershell"),
     "zig": Language("Zig", "zig", spacing="none", semicolons=True),
     "sol": Language("Solidity", "solidity", semicolons=True, declaration=r"(?:pragma|import|interface) "),
     "sh bash": Language("Shell", "bash"),
 }
 
-_BY_EXTENSION = {extension: language for names, language in LANGUAGES.items() for extension in names.split()}
+EXTENSIONS = {extension: language for names, language in LANGUAGES.items() for extension in names.split()}
 
 
 def language_for(path: str) -> Language | None:
     _, dot, extension = path.rpartition(".")
-    return _BY_EXTENSION.get(extension.lower()) if dot else None
+    return EXTENSIONS.get(extension.lower()) if dot else None
 
 
 def language_of(path: str) -> str | None:

@@ -53,8 +53,8 @@ def test_threads_each_get_the_file_that_they_asked_for(repo):
 
 
 def test_a_file_over_the_limit_is_refused_and_the_next_is_still_read(repo, monkeypatch):
-    sha = repo.commit({"big.txt": "x" * 200})
-    monkeypatch.setattr(objects, "MAX_FILE_BYTES", 100)
+    sha = repo.commit({"big.txt": "x" * 2000})
+    monkeypatch.setattr(objects, "MAX_FILE_BYTES", 1000)
     with Repository(repo.root) as repository:
         with pytest.raises(CannotEvaluate, match=r"big\.txt"):
             repository.read(sha, "big.txt")
