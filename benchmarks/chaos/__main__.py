@@ -3,21 +3,24 @@
 import argparse
 import sys
 import time
+from contextlib import nullcontext
 from dataclasses import fields
 from pathlib import Path
 
 from benchmarks.chaos.storm import Storm, weather
+from benchmarks.postgres import running_postgres
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     for field in fields(Storm):
-        kind = str if field.default is None else type(field.default)
-        parser.add_argument(f"--{field.name.replace('_', '-')}", type=kind, default=field.default)
+        parser.add_argument(f"--{field.name}", type=type(field.default), default=field.default)
+    parser.add_argument("--postgresql", action="store_true", help="two servers and three workers")
     parser.add_argument("--log", type=Path, help="a file for the servers' logs")
     options = vars(parser.parse_args())
     log, began = options.pop("log"), time.monotonic()
-    aftermath = weather(Storm(**options))
+    with running_postgres() if options.pop("postgresql") else nullcontext() as postgres:
+        aftermath = weather(Storm(**options), postgres.new_database() if postgres else None)
     if log:
         log.write_text(aftermath.logs)
     audit = aftermath.audit

@@ -23,7 +23,6 @@ class Storm:
     repositories: int = 20
     kills: int = 20
     faults: float = 0.1
-    database_url: str | None = None  # an empty PostgreSQL database, for two servers and three workers
 
 
 @dataclass(frozen=True)
@@ -33,13 +32,14 @@ class Aftermath:
     logs: str
 
 
-def weather(storm: Storm) -> Aftermath:
-    servers, workers = (2, 3) if storm.database_url else (1, 0)
+def weather(storm: Storm, database_url: str | None = None) -> Aftermath:
+    """With an empty PostgreSQL database there are two servers and three workers."""
+    servers, workers = (2, 3) if database_url else (1, 0)
     with running_cluster(
         servers=servers,
         workers=workers,
         files=OPERATOR_FILES,
-        database_url=storm.database_url,
+        database_url=database_url,
         redelivery_interval=3,
     ) as cluster:
         people = People(cluster.hub, storm.repositories, storm.seed)

@@ -30,6 +30,7 @@ async def work_inbox(services: Services, job: Job) -> Again | None:
     repository_id = int(job.key)
     pending = (rows.c.status == "pending") & (rows.c.repository_id == repository_id)
     await installations.catch_up(services, repository_id)
+    progressed = False
     while not job.cancel.is_set():
         async with services.db.read() as tx:
             due = select(rows).where(pending, rows.c.due_at <= time.time()).order_by(rows.c.id).limit(1)
@@ -38,7 +39,13 @@ async def work_inbox(services: Services, job: Job) -> Again | None:
                 later = await tx.scalar(select(func.min(rows.c.due_at)).where(pending))
                 return None if later is None else Again(later - time.time())
         with structlog.contextvars.bound_contextvars(delivery=row.guid):
-            await _take(services, row)
+            try:
+                await _take(services, row)
+            except Unavailable:
+                if not progressed:
+                    raise
+                return Again(backoff(0))  # GitHub answered a moment ago, so this is no outage
+        progressed = True
     return None
 
 

@@ -8,9 +8,10 @@ import json
 import structlog
 from sqlalchemy import select
 
-from mergeward_app.github import DeliveryRow, NotFound
+from mergeward_app.github import DeliveryRow, NotFound, Unavailable
 from mergeward_app.jobs.queue import Again, Job
 from mergeward_app.pipeline.events import wanted
+from mergeward_app.pipeline.failures import backoff
 from mergeward_app.services import Services
 from mergeward_app.store import deliveries, marks
 from mergeward_app.store.deliveries import Delivery
@@ -24,6 +25,16 @@ log = structlog.get_logger()
 
 
 async def work_redelivery(services: Services, job: Job) -> Again:
+    interval = services.settings.redelivery_interval
+    try:
+        await _catch_up(services, job)
+    except Unavailable as error:  # a long log takes many calls, and one that fails must not slow the rest
+        log.warning("will try again", error=str(error))
+        return Again(min(interval, backoff(job.failures)), failed=True)
+    return Again(interval)
+
+
+async def _catch_up(services: Services, job: Job) -> None:
     async with services.db.read() as tx:
         position = float(await marks.get(tx, POSITION) or 0)
     attempts = await _since(services, position - OVERLAP)
@@ -36,7 +47,6 @@ async def work_redelivery(services: Services, job: Job) -> Again:
         if reached > position:
             async with services.db.write() as tx:
                 await marks.put(tx, POSITION, str(reached))
-    return Again(services.settings.redelivery_interval)
 
 
 async def _since(services: Services, moment: float) -> list[DeliveryRow]:
@@ -65,8 +75,17 @@ async def _lacking(services: Services, batch: list[DeliveryRow], position: float
 
 async def _take_up(services: Services, attempt: DeliveryRow) -> None:
     with contextlib.suppress(NotFound):  # it has aged out of the log
-        body = json.dumps(await services.github.delivery_payload(attempt.id)).encode()
+        body = json.dumps(await _payload(services, attempt)).encode()
         delivery = await asyncio.to_thread(Delivery.of, attempt.guid, attempt.event, body)
         async with services.db.write() as tx:
             await deliveries.add(tx, services.queue, [delivery])
         log.info("took up a missed delivery", delivery=attempt.guid, github_event=attempt.event)
+
+
+async def _payload(services: Services, attempt: DeliveryRow) -> object:
+    """Asks twice, since giving up means listing the log again."""
+    try:
+        return await services.github.delivery_payload(attempt.id)
+    except Unavailable:
+        await asyncio.sleep(backoff(0))
+        return await services.github.delivery_payload(attempt.id)

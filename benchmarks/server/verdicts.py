@@ -1,0 +1,118 @@
+"""From a webhook to the verdict and the comment."""
+
+import shutil
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from benchmarks.cluster import Cluster, running_cluster
+from benchmarks.server.row import Row
+from mergeward_app.demo.hub import Pull
+from mergeward_app.demo.waiting import wait_for
+
+ROUNDS = 7
+TESTS = """\
+import time
+
+import pytest
+
+from shop.cart import total
+
+
+@pytest.mark.parametrize("price", range(50))
+def test_total(price):
+    time.sleep(0.09)
+    assert total([price]) >= price
+"""
+PYTHON = {
+    "pyproject.toml": '[project]\nname = "shop"\nversion = "1"\n',
+    "shop/__init__.py": "",
+    "shop/cart.py": "def total(prices):\n    return sum(prices)\n",
+    "tests/test_cart.py": TESTS,
+}
+TRIVIAL = {
+    ".mergeward.yml": "coverage:\n  command: sh run.sh\n  reports: [lcov.info]\n",
+    "run.sh": "printf 'SF:shop/cart.py\\nDA:1,1\\nDA:2,1\\nend_of_record\\n' >lcov.info\n",
+    "shop/cart.py": PYTHON["shop/cart.py"],
+}
+CHECK = "name: Check\ndescription: Passes\ntargets: {regex: '.*'}\nscript: 'true'\n"
+
+
+def suite() -> Iterator[Row]:
+    with running_cluster() as cluster:
+        pull = _warm(cluster, PYTHON)
+        checkout, venv = cluster.folder / "checkout", cluster.folder / "venv"
+        _run("git", "clone", pull.repo.history.path, checkout)
+        _run(sys.executable, "-m", "uv", "venv", venv)
+        _run(sys.executable, "-m", "uv", "pip", "install", "--compile-bytecode", "-p", venv, "pytest-cov")
+        command = (venv / "bin/python", "-m", "pytest", "--cov=shop", "--cov-report=xml")
+        ours, bare = _in_turns(cluster, pull, lambda: _run(*command, cwd=checkout))
+    yield Row("Verdict on a 5 s suite, against the bare command", "s", ours, bare, at_most=1.15)
+
+
+def large_repository() -> Iterator[Row]:
+    lines = "".join(f"    value = value * {number} + 1\n" for number in range(30))
+    files = {
+        f"lib/part{number // 100}/module{number}.py": f"def step{number}(value):\n{lines}"
+        for number in range(20_000)
+    }
+    with running_cluster() as cluster:
+        pull = _warm(cluster, files | TRIVIAL)
+        checkout = cluster.folder / "checkout"
+
+        def clone() -> float:
+            seconds = _run("git", "clone", pull.repo.history.path, checkout)
+            shutil.rmtree(checkout)
+            return seconds
+
+        ours, bare = _in_turns(cluster, pull, clone)
+    yield Row("Verdict on 20,000 files, against git clone", "s", ours, bare, at_most=1.5)
+
+
+def api_calls() -> Iterator[Row]:
+    with running_cluster(files={f"checks/check-{number}.yaml": CHECK for number in range(5)}) as cluster:
+        pull = _warm(cluster, TRIVIAL)
+        cluster.hub.calls.clear()
+        _push(cluster, pull)
+        calls = sum(count for name, count in cluster.hub.calls.items() if not name.startswith("git/"))
+        check_runs = len(pull.repo.runs(pull.sha))
+    what = f"API calls for a push with {check_runs} Check Runs, against 2 each plus 4"
+    yield Row(what, "calls", calls, 2 * check_runs + 4, at_most=1)
+
+
+def _warm(cluster: Cluster, files: dict[str, str]) -> Pull:
+    pull = cluster.hub.create_repository("shop", files).open_pull({"NEWS.md": "A change\n"})
+    cluster.verdict(pull)
+    _push(cluster, pull)
+    return pull
+
+
+def _in_turns(cluster: Cluster, pull: Pull, baseline: Callable[[], float]) -> tuple[float, float]:
+    baseline()
+    rounds = [(_push(cluster, pull), baseline()) for _ in range(ROUNDS)]
+    return statistics.median(ours for ours, _ in rounds), statistics.median(bare for _, bare in rounds)
+
+
+def _push(cluster: Cluster, pull: Pull) -> float:
+    """Every push has a tree of its own, so that nothing is reused."""
+    with cluster.hub.webhooks.held() as deliveries:
+        pull.push({"shop/cart.py": f"def total(prices):\n    return sum(prices) + {time.time_ns()}\n"})
+    began = time.perf_counter()
+    for delivery in deliveries:
+        cluster.hub.webhooks.send(delivery)
+    conclusion = cluster.verdict(pull)
+    seconds = time.perf_counter() - began
+    if conclusion != "success":
+        raise RuntimeError(pull.bot_comments[0].body)
+    wait_for(cluster.idle, "the server to rest")
+    wait_for(lambda: not any(cluster.servers[0].data_dir.glob("trash/*")), "the workdir to be removed")
+    return seconds
+
+
+def _run(*argv: str | Path, cwd: Path | None = None) -> float:
+    began = time.perf_counter()
+    subprocess.run(argv, cwd=cwd, check=True, capture_output=True)
+    return time.perf_counter() - began

@@ -1,0 +1,37 @@
+"""A short run of the chaos command, and proof that its audit can fail."""
+
+from dataclasses import replace
+
+import pytest
+
+from benchmarks.chaos.audit import audit
+from benchmarks.chaos.people import COVERAGE, OPERATOR_FILES, OVERALL, People
+from benchmarks.chaos.storm import Storm, weather
+from benchmarks.cluster import running_cluster
+from mergeward_app.demo.waiting import wait_for
+from tests.support.postgres import postgres  # noqa: F401
+
+SHORT = Storm(seed=7, deliveries=80, repositories=4, kills=3)
+
+
+@pytest.mark.parametrize("database", ["sqlite", "postgresql"])
+def test_a_short_storm_loses_and_doubles_nothing(request, database):
+    url = request.getfixturevalue("postgres").new_database() if database == "postgresql" else None
+    aftermath = weather(SHORT, url)
+    assert aftermath.audit.faults == [], aftermath.logs
+    assert aftermath.counts["kills"] == SHORT.kills
+    assert all(aftermath.counts[name] for name in ("API faults", "dropped", "duplicated", "Check Runs"))
+
+
+def test_the_audit_sees_what_is_wrong_doubled_or_left_open():
+    with running_cluster(files=OPERATOR_FILES) as cluster:
+        people = People(cluster.hub, repositories=1, seed=1)
+        people.act()
+        [pull] = people.contents
+        wait_for(lambda: not audit(cluster, people).faults, "a clean audit")
+        runs = pull.repo.latest_runs(pull.sha)
+        runs[OVERALL].conclusion = "neutral"
+        pull.repo.check_runs.append(replace(runs[COVERAGE], status="in_progress"))
+        pull.comments += pull.comments
+        found = audit(cluster, people)
+    assert (len(found.lost), len(found.doubled), len(found.left_behind)) == (1, 3, 1)
