@@ -11,15 +11,16 @@ from mergeward_app.api import app as api
 from mergeward_app.jobs.worker import Worker
 from mergeward_app.services import Services
 from mergeward_app.uploads import routes as uploads
+from mergeward_app.web.site import Site
 
 
 def make_app(services: Services, address: str) -> Starlette:
     """`address` is where we listen, for the set-up link when there is no public URL."""
-    worker = Worker(services)
+    worker, site = Worker(services), Site(services, address)
 
     @contextlib.asynccontextmanager
     async def lifespan(app: Starlette) -> AsyncIterator[None]:
-        async with worker.running():
+        async with worker.running(), site.running():
             yield
 
     app = Starlette(
@@ -29,6 +30,7 @@ def make_app(services: Services, address: str) -> Starlette:
             Route("/metrics", health.metrics),
             *uploads.ROUTES,
             *api.routes(services),
+            *site.routes(),
         ],
         lifespan=lifespan,
     )

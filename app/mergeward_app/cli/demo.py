@@ -1,12 +1,15 @@
 """`mergeward demo`."""
 
 import argparse
+import contextlib
 import signal
 import tempfile
+import time
 from pathlib import Path
 
 from rich.console import Console
 
+from mergeward_app.demo import showcase
 from mergeward_app.demo.hub import Hub
 from mergeward_app.demo.launch import ServerProcess
 from mergeward_app.demo.story import Story
@@ -15,6 +18,8 @@ WIDEST = 100
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--serve", action="store_true", help="then leave the pages up, with more runs to see")
+    parser.add_argument("--port", type=int, default=0, help="the server's port (default: any free one)")
     parser.add_argument("--offline", action="store_true", help="download nothing, not even pytest")
 
 
@@ -25,11 +30,28 @@ def run(args: argparse.Namespace) -> int:
     with (
         tempfile.TemporaryDirectory(prefix="mergeward-demo-") as folder,
         Hub(Path(folder, "github")) as hub,
-        ServerProcess(hub, Path(folder, "server")) as server,
+        ServerProcess(hub, Path(folder, "server"), port=args.port) as server,
     ):
         console.print("Starting a real Mergeward server, and a stand-in for GitHub, on this machine.")
         server.start()
         story = Story(server, console)
         story.tell(offline=args.offline)
-        story.step("From red to green. `mergeward demo --serve` shows the pages too.")
+        if args.serve:
+            _serve(story)
+        else:
+            story.step("From red to green. `mergeward demo --serve` shows the pages too.")
     return 0
+
+
+def _serve(story: Story) -> None:
+    story.step("Adding a few more repositories, checks and pull requests.")
+    showcase.fill(story)
+    with contextlib.suppress(KeyboardInterrupt):
+        story.step(f"The pages are at {story.server.url}")
+        story.console.print(
+            "Sign in with GitHub as maintainer (an operator), reader (who cannot see acme/inventory) or "
+            "contributor (who sees only what is public). Ctrl-C stops the demo and removes its data."
+        )
+        while True:
+            story.server.check_alive()
+            time.sleep(1)

@@ -180,7 +180,7 @@ def _reserve(port: int) -> socket.socket:
     reservation.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
     try:
         reservation.bind(("127.0.0.1", port))
-    except OSError as error:
+    except (OSError, OverflowError) as error:
         reservation.close()
-        raise MergewardError(f"Cannot listen on port {port}: {error.strerror}.") from None
+        raise MergewardError(f"Cannot listen on port {port}: {error}") from None
     return reservation

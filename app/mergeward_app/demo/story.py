@@ -29,7 +29,7 @@ class Story:
     def __init__(self, server: ServerProcess, console: Console) -> None:
         self.server, self.console = server, console
 
-    def tell(self, *, offline: bool) -> Repository:
+    def tell(self, *, offline: bool) -> None:
         """Raises unless the verdicts are the ones that the story is about."""
         self.step("acme/shop is a small Python package. Its main branch is measured first.")
         repo = self.server.hub.create_repository("shop", shop.START)
@@ -46,7 +46,6 @@ class Story:
         pull.push(shop.TESTS)
         self._show(repo, pull.sha, OVERALL, "success")
         self._show_comment(pull)
-        return repo
 
     def step(self, words: str) -> None:
         self.console.print(Text(f"\n{words}", "bold"))

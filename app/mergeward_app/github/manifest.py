@@ -1,8 +1,11 @@
 """Registering the App from a manifest."""
 
 from contextlib import aclosing
+from pathlib import Path
+from typing import Any
 from urllib.parse import urlencode
 
+import yaml
 from pydantic import Field
 
 from .caller import Caller, FixedToken
@@ -16,6 +19,13 @@ class RegisteredApp(App):
     pem: str = Field(repr=False)
     client_secret: str = Field(repr=False)
     webhook_secret: str = Field("", repr=False)
+
+
+def shipped_manifest() -> dict[str, Any]:
+    """app-manifest.yml, which the build copies into the wheel."""
+    package = Path(__file__).parents[1]
+    in_wheel, in_checkout = package / "app-manifest.yml", package.parents[1] / "app-manifest.yml"
+    return dict(yaml.safe_load((in_wheel if in_wheel.exists() else in_checkout).read_bytes()))
 
 
 def registration_url(github_url: str, state: str, organisation: str | None = None) -> str:

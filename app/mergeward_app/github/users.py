@@ -10,7 +10,7 @@ from urllib.parse import urlencode
 from pydantic import Field
 
 from .caller import Caller, FixedToken
-from .connection import Call, Connection, segment
+from .connection import Call, Connection
 from .errors import Forbidden, InstallationGone, NotFound, Rejected
 from .models import Account, Installation, Model, Repo
 
@@ -19,11 +19,6 @@ class _Exchange(Model):
     access_token: str = Field("", repr=False)
     error: str = ""
     error_description: str = ""
-
-
-class _Membership(Model):
-    state: str
-    role: str
 
 
 @dataclass(frozen=True)
@@ -86,16 +81,6 @@ class UserApi:
             return await self._caller.all(Repo, call, "repositories")
         except (Forbidden, NotFound, InstallationGone):
             return []  # one account that is closed to the user must not lock them out of the rest
-
-    async def role_in(self, organisation: str) -> str | None:
-        """`admin` for an owner, or `member`. None for others, and if the App lacks `members: read`."""
-        path = f"/user/memberships/orgs/{segment(organisation)}"
-        call = Call("orgs/get-membership-for-authenticated-user", "GET", path)
-        try:
-            membership = await self._caller.one(_Membership, call)
-        except (Forbidden, NotFound, InstallationGone):
-            return None
-        return membership.role if membership.state == "active" else None
 
 
 @asynccontextmanager

@@ -81,24 +81,6 @@ async def test_a_user_sees_only_the_repositories_that_they_can_read(hub, browser
             assert ((await user.account()).login, await user.repository_ids()) == (login, expected)
 
 
-@pytest.mark.parametrize(
-    ("login", "role"), [("maintainer", "admin"), ("reader", "member"), ("contributor", None)]
-)
-async def test_a_role_is_known_only_where_the_app_may_read_members(hub, browser, flow, login, role):
-    async with signed_in_user(hub.api_url, await token_of(browser, flow, login)) as user:
-        hub.installation.permissions.pop("members", None)
-        assert await user.role_in("acme") is None
-        hub.installation.permissions["members"] = "read"
-        assert await user.role_in("acme") == role
-
-
-async def test_an_invited_owner_has_no_role_yet(respx_mock):
-    membership = {"state": "pending", "role": "admin"}
-    respx_mock.get("https://github.invalid/user/memberships/orgs/acme").respond(json=membership)
-    async with signed_in_user("https://github.invalid", "token") as user:
-        assert await user.role_in("acme") is None
-
-
 async def test_a_code_is_useless_without_its_verifier(browser, flow):
     back = press(browser, browser.get(flow.authorize_url("state", "verifier")), "Authorize as reader")
     with pytest.raises(Rejected, match="bad_verification_code"):

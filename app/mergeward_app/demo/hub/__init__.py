@@ -7,9 +7,9 @@
         pull.push({"test_cart.py": "..."})
         repo.latest_runs(pull.sha)["mergeward"].conclusion, pull.bot_comments, hub.violations
 
-Each action sends its webhooks before it returns. The logins are `maintainer` (admin, and owner of
-every organisation), `developer` (write, and the default author), `reader` (read) and `contributor`
-(no access, and the author of forks). `repo.roles` and `hub.owner.members` change that.
+Each action sends its webhooks before it returns. The logins are `maintainer` (admin),
+`developer` (write, and the default author), `reader` (read) and `contributor`
+(no access, and the author of forks). `repo.roles` changes that.
 
 Hub            url, api_url, app (id, pem, webhook_secret, client_id, client_secret), installation,
                install(account), calls[operation], violations (requests that GitHub would refuse)

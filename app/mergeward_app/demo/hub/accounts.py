@@ -30,7 +30,6 @@ def rsa_key(name: str) -> rsa.RSAPrivateKey:
 class Account:
     login: str
     type: str = "User"
-    members: dict[str, str] = field(default_factory=dict)  # of an organisation: login to admin or member
     id: int = field(default_factory=new_id)
 
     def json(self) -> Json:

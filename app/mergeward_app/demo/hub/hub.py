@@ -6,9 +6,7 @@ from collections import Counter
 from pathlib import Path
 from typing import Self
 
-import yaml
-
-import mergeward_app
+from mergeward_app.github import shipped_manifest
 
 from .accounts import Account, App, Installation
 from .actions import Issuer
@@ -43,7 +41,8 @@ class Hub:
         self.api_url = self.url + API_PATH
         self.oidc = Issuer(self.url)
         if registered:
-            self.register(_shipped_manifest(), self.owner)
+            # It gets just what the manifest asks for, so a call that needs more fails here too.
+            self.register(shipped_manifest(), self.owner)
             with self.webhooks.held():
                 self.install(owner)
 
@@ -66,8 +65,7 @@ class Hub:
         return self.accounts.setdefault(login.lower(), Account(login, type))
 
     def organisation(self, login: str) -> Account:
-        members = {"maintainer": "admin", "developer": "member", "reader": "member"}
-        return self.accounts.setdefault(login.lower(), Account(login, "Organization", members))
+        return self.account(login, "Organization")
 
     def register(self, manifest: Json, owner: Account) -> App:
         permissions = {"metadata": "read", **manifest.get("default_permissions", {})}
@@ -123,10 +121,3 @@ class Hub:
                 f"The hub failed on {request.method} {request.path}: {traceback.format_exc()}"
             )
             return json_reply({"message": "The hub failed"}, 500)
-
-
-def _shipped_manifest() -> Json:
-    """The App gets just what the manifest asks for, so a call that needs more fails here too."""
-    package = Path(mergeward_app.__file__).parent
-    in_wheel, in_checkout = package / "app-manifest.yml", package.parents[1] / "app-manifest.yml"
-    return dict(yaml.safe_load((in_wheel if in_wheel.exists() else in_checkout).read_bytes()))

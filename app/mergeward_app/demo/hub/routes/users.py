@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING
 
-from ..credentials import Token, allows
+from ..credentials import Token
 from ..wire import Missing, Refusal, Reply, Request, Violation, json_reply
 from .apps import named_installation
 from .pages import choice_page, redirect
@@ -93,14 +93,3 @@ def list_repositories(hub: "Hub", request: Request) -> Reply:
         raise Refusal(403, "This installation has been suspended")
     rows = [repo.json() for repo in installation.repositories if token.reaches(repo)]
     return paged(hub, request, rows, "repositories")
-
-
-@routes.api("GET", "/user/memberships/orgs/{owner}", "orgs/get-membership-for-authenticated-user")
-def get_membership(hub: "Hub", request: Request) -> Reply:
-    token, organisation = _user_token(hub, request), hub.accounts.get(request.params["owner"].lower())
-    granted = [each.permissions.get("members") for each in hub.installations if each.account is organisation]
-    if not organisation or not any(allows(level, "read") for level in granted):
-        raise Refusal(403, "Resource not accessible by integration")
-    if role := organisation.members.get(token.actor.login):
-        return json_reply({"state": "active", "role": role})
-    raise Missing

@@ -1,0 +1,1 @@
+"""A module for each page: its queries, and what its buttons do."""
