@@ -59,7 +59,8 @@ runs:
         PYTHON: ${{ steps.python.outputs.python-path }}
       run: |
         "$PYTHON" -m venv "$RUNNER_TEMP/mergeward"
-        "$RUNNER_TEMP/mergeward/bin/pip" install --quiet --disable-pip-version-check "$GITHUB_ACTION_PATH/../.."
+        cd "$GITHUB_ACTION_PATH/../.."
+        "$RUNNER_TEMP/mergeward/bin/pip" install --quiet --disable-pip-version-check -c constraints.txt .
 
     - id: mergeward
       name: Run Mergeward

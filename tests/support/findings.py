@@ -8,6 +8,20 @@ from mergeward_core.findings.sarif import Sarif
 from tests.support.repos import Repo
 from tests.support.trees import MemoryTree
 
+# The `quality` part of a policy, with a linter that needs no download. It reports each FIXME under src/.
+WORD_LINTER = r"""quality:
+  fail_on: warning
+  linters:
+    - name: words
+      command: |
+        printf '{"runs": [{"tool": {"driver": {"name": "words"}}, "results": [{"kind": "pass"}'
+        grep -rn FIXME src | while IFS=: read -r file line _; do
+          printf ', {"ruleId": "W1", "message": {"text": "Unfinished"}, "locations": [{"physicalLocation": '
+          printf '{"artifactLocation": {"uri": "%s"}, "region": {"startLine": %d}}}]}' "$file" "$line"
+        done
+        echo ']}]}'
+"""
+
 
 def change_of(folder, base, edits):
     """The change as git sees it, held in memory."""

@@ -1,8 +1,9 @@
 """What the runner says about the job: its variables, and the event that started it."""
 
+import ctypes
 import os
 import re
-from collections.abc import Mapping, MutableMapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -84,9 +85,14 @@ class Job:
         )
 
 
-def withhold_secrets(environment: MutableMapping[str, str]) -> None:
-    """Removes the job's tokens, also where a workflow has passed one on under another name."""
-    secrets = [value for name in _SECRETS if len(value := environment.get(name, "")) >= _SHORTEST_SECRET]
-    for name, value in list(environment.items()):
+def withhold_secrets() -> None:
+    """Takes the job's tokens out of our environment, also where a workflow gave one another name."""
+    secrets = [value for name in _SECRETS if len(value := os.environ.get(name, "")) >= _SHORTEST_SECRET]
+    libc = ctypes.CDLL(None)
+    libc.getenv.restype = ctypes.c_void_p
+    for name, value in list(os.environ.items()):
         if name in _SECRETS or _WITHHELD.fullmatch(name) or any(secret in value for secret in secrets):
-            del environment[name]
+            # Unsetting alone leaves the value where `ps e` and /proc show it to the tests.
+            if address := libc.getenv(os.fsencode(name)):
+                ctypes.memset(address, 0, len(ctypes.string_at(address)))
+            del os.environ[name]

@@ -68,7 +68,9 @@ class Gates:
 
     def judge(self, head_ref: str, base_ref: str | None) -> Judged:
         """With no base, the commit is only measured. Raises what stops both gates."""
-        signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that tests end and clones are removed
+        for number in (signal.SIGTERM, signal.SIGHUP):  # so that tests end and clones are removed
+            if signal.getsignal(number) != signal.SIG_IGN:
+                signal.signal(number, signal.default_int_handler)
         change = self.repository.change(base_ref, head_ref) if base_ref else None
         head = change.head if change else self.repository.tree(head_ref)
         base = self.repository.tree(base_ref) if base_ref else head

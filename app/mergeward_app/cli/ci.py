@@ -1,7 +1,6 @@
 """`mergeward ci`: the whole gate inside a GitHub Actions job, with no server."""
 
 import argparse
-import os
 import secrets
 import sys
 from collections.abc import Iterator
@@ -34,7 +33,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     job = Job.current()
-    withhold_secrets(os.environ)
+    withhold_secrets()
     event = job.event
     is_change = bool(event.pull_request or event.merge_group or args.base)
     gating = args.mode == "pr" or (args.mode == "auto" and is_change)
@@ -75,16 +74,13 @@ def _at_the_head(verdict: Verdict, commits: Commits, repository: Repository) -> 
 
 
 def _sonar(job: Job) -> Sonar | None:
-    """Any other branch's scan would replace the default branch's on the Community edition."""
-    url, token = (
-        job.get("MERGEWARD_SONAR_URL", "SONAR_HOST_URL"),
-        job.get("MERGEWARD_SONAR_TOKEN", "SONAR_TOKEN"),
-    )
-    return (
-        Sonar(url, token, job.repository.replace("/", "_"))
-        if url and token and job.on_default_branch
-        else None
-    )
+    """Only the default branch: a workflow may run on every branch, and each would become a project."""
+    url = job.get("MERGEWARD_SONAR_URL", "SONAR_HOST_URL")
+    token = job.get("MERGEWARD_SONAR_TOKEN", "SONAR_TOKEN")
+    if not (url and token and job.on_default_branch):
+        return None
+    branch = job.event.repository.default_branch
+    return Sonar.of_branch(url, token, job.repository, branch, branch)
 
 
 @contextmanager

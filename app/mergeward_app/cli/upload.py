@@ -12,7 +12,7 @@ from mergeward_app.cli.gate_options import given_reports
 from mergeward_app.uploads import archive, client
 from mergeward_checks.git import Repository
 from mergeward_core.coverage.reports import Report
-from mergeward_core.errors import ConfigError, MergewardError
+from mergeward_core.errors import CannotEvaluate, ConfigError, MergewardError
 
 _SARIF_START = re.compile(rb'"runs"\s*:\s*\[|"\$schema"\s*:\s*"[^"]*sarif')
 
@@ -42,9 +42,7 @@ def run(args: argparse.Namespace) -> int:
     if not url:
         raise ConfigError("Name the server with --server URL, or MERGEWARD_PUBLIC_URL.")
     server, job = client.server_address(url), Job.current()
-    with Repository(args.repo) as repository:
-        # The checkout says what was tested. GITHUB_SHA names the test merge whatever is checked out.
-        root, tested = repository.root, repository.resolve("HEAD")
+    root, tested = _checked_out(args.repo)
     pull = job.event.pull_request
     query = {
         "repository": job.repository,
@@ -60,6 +58,16 @@ def run(args: argparse.Namespace) -> int:
             raise MergewardError(f"Cannot read {error.filename or 'a report'}: {error.strerror}.") from None
         print(client.send(job, server, query, body))
     return 0
+
+
+def _checked_out(folder: Path) -> tuple[Path, str]:
+    """The checkout says what was tested. GITHUB_SHA names the test merge whatever is checked out."""
+    try:
+        with Repository(folder) as repository:
+            return repository.root, repository.resolve("HEAD")
+    except CannotEvaluate as error:
+        cure = "Upload from the job that ran the tests, after actions/checkout."
+        raise MergewardError(f"{error} {cure}") from None
 
 
 def _labelled(report: Report) -> Report:

@@ -12,12 +12,14 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from mergeward_app.github import GitHubError, RateLimited, Unavailable
-from mergeward_app.pipeline import lifecycle
+from mergeward_app.github import GitHubError, InstallationGone, NotFound, RateLimited, Unavailable
+from mergeward_app.pipeline import installations
+from mergeward_app.pipeline.events import Event
 from mergeward_app.services import Services
-from mergeward_app.store import repositories, runs
+from mergeward_app.store import repositories
 from mergeward_app.store.repositories import Installed
 from mergeward_app.uploads import archive, store
+from mergeward_app.uploads.arrival import keep
 from mergeward_app.uploads.oidc import Claims, Verifier, default_issuer
 from mergeward_app.uploads.refusal import Refused
 
@@ -33,9 +35,9 @@ async def receive(request: Request) -> Response:
     except Refused as error:
         refusal = error
     except (RateLimited, Unavailable):
-        refusal = Refused(503, "The server cannot reach GitHub to check the pull request.")
+        refusal = Refused(503, "The server cannot reach GitHub to check the upload.")
     except GitHubError as error:
-        refusal = Refused(403, f"The App cannot read the pull request. {error}")
+        refusal = Refused(403, f"The App cannot read the repository or pull request. {error}")
     except (SQLAlchemyError, OSError):
         log.exception("cannot store an upload")
         refusal = Refused(503, "The server cannot store the upload.")
@@ -70,7 +72,7 @@ async def _take(request: Request) -> str:
         digest=hashlib.sha256(body).hexdigest(),
         created_at=time.time(),
     )
-    return await _keep(services, upload, body)
+    return await keep(services, upload, body)
 
 
 def _verifier(request: Request) -> Verifier:
@@ -90,11 +92,26 @@ async def _own_repository(services: Services, claims: Claims, named: str) -> Ins
         raise Refused(403, f"The token is for the repository {claims.repository}, and no other.")
     async with services.db.read() as tx:
         repository = await repositories.get(tx, claims.repository_id)  # by id, as a name can change hands
+    repository = repository or await _discover(services, claims)
     if not repository or not repository.active:
         raise Refused(
             403, f"This server does not serve the repository {claims.repository}. Install the App on it."
         )
     return repository
+
+
+async def _discover(services: Services, claims: Claims) -> Installed | None:
+    """A new repository's first upload can overtake every webhook about it."""
+    if claims.repository.partition("/")[0].lower() not in await installations.allowed_accounts(services):
+        return None
+    try:
+        installation = await services.github.installation_of(claims.repository)
+        found = await services.github.repository(installation.id, claims.repository).get()
+    except (NotFound, InstallationGone):
+        return None
+    if found.id != claims.repository_id:
+        return None
+    return await installations.repository_of(services, Event(installation=installation, repository=found))
 
 
 async def _check_commit(
@@ -131,23 +148,6 @@ async def _body(request: Request) -> bytes:
             spool.write(chunk)
         spool.seek(0)
         return await asyncio.to_thread(spool.read)
-
-
-async def _keep(services: Services, upload: store.Upload, body: bytes) -> str:
-    what = f"{upload.name} for {upload.head_sha[:7]}"
-    async with services.db.write(upload.repository_id) as tx:
-        if not await store.put(tx, upload, body):
-            return f"The server already has {what}."
-        standing = await runs.standing(tx, upload.repository_id, head_sha=upload.head_sha)
-        policies = [run.policy.coverage for run in standing if run.policy]
-        if policies and not any(upload.name in policy.uploads for policy in policies):
-            # Not a refusal: the pull request that adds a name must be able to pass.
-            listed = ", ".join(policies[0].uploads) or "nothing"
-            return (
-                f"Stored {what}, but it does not count: `coverage.uploads` on the base branch lists {listed}."
-            )
-        await lifecycle.reconsider(tx, services.queue, upload.repository_id, upload.head_sha)
-    return f"Stored {what}."
 
 
 ROUTES = [Route("/uploads", receive, methods=["POST"])]

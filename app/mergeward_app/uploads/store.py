@@ -52,6 +52,9 @@ async def put(tx: Tx, upload: Upload, archive: bytes) -> bool:
     if earlier and (earlier.workflow_run, earlier.attempt) > (upload.workflow_run, upload.attempt):
         return False
     await upsert(tx, uploads, **vars(upload), archive=archive)
+    if upload.ref.startswith("refs/pull/"):  # only its head may upload, and no run reads an earlier one's
+        same_pull = delete(uploads).filter_by(repository_id=upload.repository_id, ref=upload.ref)
+        await tx.execute(same_pull.where(uploads.c.head_sha != upload.head_sha))
     return not earlier or (earlier.digest, earlier.tested_sha) != (upload.digest, upload.tested_sha)
 
 

@@ -11,6 +11,7 @@ from mergeward_app.pipeline.failures import FetchFailed
 from mergeward_app.pipeline.gates.context import Awaiting, GateContext
 from mergeward_app.store.runs import Run
 from mergeward_app.uploads import archive, store
+from mergeward_app.uploads.choice import choose
 from mergeward_app.uploads.refusal import CHECK_OUT_THE_HEAD
 from mergeward_checks.git import Repository
 from mergeward_core.coverage.gate import judge
@@ -41,25 +42,16 @@ class TestedMerge:
 
 async def all_shards(context: GateContext) -> list[Shard]:
     """One for each name, all from the same commit. Raises Awaiting, or CannotEvaluate once overdue."""
-    run, names = context.run, context.uploads
+    run = context.run
     async with context.services.db.read() as tx:
-        came = await store.of_commit(tx, run.repository_id, run.head_sha, _refs(run))
-        chosen = _fullest_set([upload for upload in came if upload.name in names])
-        if len(chosen) == len(set(names)):
-            return [Shard(upload, await store.archive_of(tx, upload)) for upload in chosen.values()]
-    tested = next((upload.tested_sha for upload in chosen.values()), "")
-    elsewhere = {upload.name for upload in came} - chosen.keys()
-    missing = tuple(
-        f"{name} (tested on {tested[:7]}, like the others)" if name in elsewhere else name
-        for name in names
-        if name not in chosen
-    )
+        choice = await choose(tx, run, context.uploads)
+        if not choice.missing:
+            return [Shard(upload, await store.archive_of(tx, upload)) for upload in choice.chosen]
     deadline = run.created_at + context.services.settings.upload_deadline
     if time.time() < deadline:
-        raise Awaiting(missing, deadline)
-    received = ", ".join(sorted({upload.name for upload in came})) or "nothing"
+        raise Awaiting(choice.missing, deadline)
     detail = (
-        f"Missing: {', '.join(missing)}. Received: {received}. "
+        f"Missing: {', '.join(choice.missing)}. Received: {', '.join(choice.received) or 'nothing'}. "
         "Re-run the workflow, and see that its `mergeward upload --name` matches `coverage.uploads`. "
         "A late upload still counts."
     )
@@ -95,26 +87,6 @@ def judge_tested_merge(context: GateContext, merge: TestedMerge, baseline: Cover
     measurement = _measurement(merge.shards, merge.change.head)
     result = judge(merge.change, measurement, context.policy.coverage, baseline=baseline)
     return merge.to_head.coverage(replace(result, notes=(*result.notes, merge_note(merge.change.head.sha))))
-
-
-def _refs(run: Run) -> list[str]:
-    """Whose workflows may speak for the run. A pull request's never speaks for a branch."""
-    if run.kind == "pull_request":
-        return [f"refs/pull/{run.number}/merge", f"refs/heads/{run.head_branch}"]
-    branch = run.branch if run.kind == "push" else run.head_branch.removeprefix("refs/heads/")
-    return [f"refs/heads/{branch}"]
-
-
-def _fullest_set(uploads: Sequence[store.Upload]) -> dict[str, store.Upload]:
-    """A workflow that runs on both push and pull_request tests two commits. Their reports never mix."""
-    by_commit: dict[str, dict[str, store.Upload]] = defaultdict(dict)
-    for upload in uploads:
-        by_commit[upload.tested_sha][upload.name] = upload
-
-    def rank(named: dict[str, store.Upload]) -> tuple[int, float]:
-        return len(named), max(upload.created_at for upload in named.values())
-
-    return dict(sorted(max(by_commit.values(), key=rank, default={}).items()))
 
 
 def _read_merge(git: Repository, run: Run, shards: Sequence[Shard]) -> TestedMerge:

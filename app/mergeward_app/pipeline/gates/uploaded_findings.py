@@ -20,16 +20,18 @@ async def with_uploaded_findings(
 ) -> QualityResult | None:
     ran_here = {name.lower() for name in linted.linters} if linted else set()
     reports = await asyncio.to_thread(_reports, shards, ran_here)
-    if not reports:
+    fail_on = context.policy.quality.fail_on
+    if not reports and (fail_on == "none" or context.run.kind == "push"):
         return linted
-    root = next(shard.upload.root for shard in shards if archive.holds_sarif(shard.body)) or None
+    root = next((shard.upload.root for shard in shards if archive.holds_sarif(shard.body)), "") or None
     if context.run.kind == "push":
         head = await context.tree(context.run.head_sha)
         return _joined(linted, await asyncio.to_thread(judge_branch_sarif, head, reports, root=root))
     merge = await merge_of(context, shards)
     change = merge.change if merge else await context.change()
     before = await asyncio.to_thread(_reports, await _base_shards(context, change.base.sha), ran_here)
-    fail_on = context.policy.quality.fail_on
+    if not reports and not before:  # with `before`, leaving SARIF out of the workflow would end the gate
+        return linted
     result = await asyncio.to_thread(judge_sarif, change, reports, before, fail_on=fail_on, root=root)
     if merge:
         since = await asyncio.to_thread(context.checkout.git.change, context.run.merge_base, change.base.sha)
