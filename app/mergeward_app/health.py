@@ -1,13 +1,19 @@
 """`/healthz` and `/metrics`."""
 
 import asyncio
+import contextlib
 import shutil
+from collections.abc import Mapping
 
-from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Gauge, generate_latest
 from sqlalchemy.exc import SQLAlchemyError
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
+from mergeward_app.api.app import refusal
+from mergeward_app.fleet import history, toggles
+from mergeward_app.jobs.queue import Backlog, Lane
+from mergeward_app.metrics import show_checks, show_queue
 from mergeward_app.services import Services
 from mergeward_app.store import marks
 
@@ -41,7 +47,26 @@ async def _probe(services: Services, write: bool) -> None:
 
 
 async def metrics(request: Request) -> Response:
+    """Open to all, but only a request with the API token is told any repository's name."""
     services: Services = request.app.state.services
+    trusted = "Authorization" in request.headers
+    if trusted and (refused := refusal(services.settings, request.headers)):
+        return refused
+    state = CollectorRegistry()
+    up = Gauge("mergeward_database_up", "Whether the database answered.", registry=state)
+    valid = Gauge("mergeward_configuration_valid", "0 while a bad edit is not taken.", registry=state)
+    valid.set(services.configuration.error is None)
+    with contextlib.suppress(SQLAlchemyError, OSError):  # this process's counters matter most then
+        backlog, statuses = await asyncio.wait_for(asyncio.shield(_read_state(services)), PATIENCE)
+        up.set(1)
+        show_queue(state, backlog)
+        await asyncio.to_thread(show_checks, state, statuses, by_name=trusted)
+    text = generate_latest(services.metrics.registry) + await asyncio.to_thread(generate_latest, state)
+    return Response(text, headers={"Cache-Control": "no-store"}, media_type=CONTENT_TYPE_LATEST)
+
+
+async def _read_state(services: Services) -> tuple[Mapping[Lane, Backlog], list[history.Status]]:
+    files = services.configuration
     async with services.db.read() as tx:
-        services.metrics.queue_seen(await services.queue.backlog(tx))
-    return Response(generate_latest(services.metrics.registry), media_type=CONTENT_TYPE_LATEST)
+        enabled = await toggles.enabled(tx, files.checks)
+        return await services.queue.backlog(tx), await history.statuses(tx, enabled, files.config)

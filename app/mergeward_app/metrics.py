@@ -1,12 +1,14 @@
-"""What this process counts, for Prometheus. No label holds a repository's name."""
+"""What Prometheus is told: this process's own counts, and the state that all processes share."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
+from mergeward_app.fleet.history import Status
 from mergeward_app.jobs.queue import Backlog, Lane
 from mergeward_app.store.runs import Run
+from mergeward_core.outcome import Outcome
 
 SECONDS = (1, 2, 5, 10, 30, 60, 120, 300, 600, 1200, 1800, 3600, 7200)
 
@@ -36,18 +38,6 @@ class Metrics:
             ["installation"],
             registry=registry,
         )
-        self._depth = Gauge(
-            "mergeward_queue_jobs", "Jobs in the queue.", ["lane", "state"], registry=registry
-        )
-        self._age = Gauge(
-            "mergeward_queue_age_seconds", "How long the oldest job has waited.", ["lane"], registry=registry
-        )
-
-    def queue_seen(self, backlog: Mapping[Lane, Backlog]) -> None:
-        for lane, jobs in backlog.items():
-            self._depth.labels(lane, "waiting").set(jobs.waiting)
-            self._depth.labels(lane, "running").set(jobs.running)
-            self._age.labels(lane).set(jobs.oldest)
 
     def webhook_answered(self, status: int) -> None:
         self._webhooks.labels(status).inc()
@@ -63,3 +53,35 @@ class Metrics:
         self._calls.labels(operation, status).inc()
         if installation is not None and remaining is not None:
             self._remaining.labels(installation).set(remaining)
+
+
+def show_queue(registry: CollectorRegistry, backlog: Mapping[Lane, Backlog]) -> None:
+    depth = Gauge("mergeward_queue_jobs", "Jobs in the queue.", ["lane", "state"], registry=registry)
+    age = Gauge(
+        "mergeward_queue_age_seconds", "How long the oldest job has waited.", ["lane"], registry=registry
+    )
+    for lane, jobs in backlog.items():
+        depth.labels(lane, "waiting").set(jobs.waiting)
+        depth.labels(lane, "running").set(jobs.running)
+        age.labels(lane).set(jobs.oldest)
+
+
+def show_checks(registry: CollectorRegistry, statuses: Iterable[Status], *, by_name: bool) -> None:
+    counts = Gauge(
+        "mergeward_check_branches",
+        "Branches by their latest result.",
+        ["check", "outcome"],
+        registry=registry,
+    )
+    passed = Gauge(
+        "mergeward_check_passed",
+        "Whether a branch's latest result is a pass. Only for a request with the API token.",
+        ["check", "repository", "branch"],
+        registry=registry,
+    )
+    for status in statuses:
+        counts.labels(status.check_slug, status.outcome).inc()
+        if by_name:
+            passed.labels(status.check_slug, status.full_name, status.branch).set(
+                status.outcome == Outcome.PASSED
+            )

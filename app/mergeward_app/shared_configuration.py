@@ -18,7 +18,7 @@ from mergeward_app.store import marks
 from mergeward_app.store.database import Database, Tx
 from mergeward_core.errors import ConfigError
 
-FILES, DIGEST = "configuration", "configuration digest"
+FILES, DIGEST = "local configuration", "local configuration digest"
 CONFIGURATION_LOCK = -5
 EVERY = 1.0
 NO_FILES = Sources(None, ())
@@ -60,7 +60,7 @@ class Exchange:
     async def once(self) -> None:
         if (own := self._configuration.own) != self._published:
             async with self._database.write(CONFIGURATION_LOCK) as tx:
-                await _publish(tx, own)
+                await publish(tx, own)
             self._published, self._digest = own, None
         async with self._database.read() as tx:
             digest = await marks.get(tx, DIGEST)
@@ -80,7 +80,7 @@ async def published(tx: Tx) -> Sources:
     return Sources(config, tuple(checks))
 
 
-async def _publish(tx: Tx, sources: Sources) -> None:
+async def publish(tx: Tx, sources: Sources) -> None:
     files = (sources.config, *sources.checks)
     stored = json.dumps([(it.path, base64.b64encode(it.content).decode()) if it else None for it in files])
     await marks.put(tx, FILES, stored)

@@ -1,69 +1,19 @@
-"""A real PostgreSQL cluster in a temporary folder, reached through a socket there and by nothing else."""
+"""Fixtures for a real PostgreSQL cluster."""
 
-import itertools
-import os
-import shutil
-import signal
-import subprocess
-import tempfile
-from contextlib import contextmanager
-from pathlib import Path
+import contextlib
 
 import psycopg
 import pytest
+from sqlalchemy import make_url
 
-from mergeward_app.demo.waiting import wait_for
-
-
-class Cluster:
-    def __init__(self, folder):
-        self.folder, self._numbers = folder, itertools.count(1)
-
-    def url(self, name):
-        return f"postgresql://mergeward@/{name}?host={self.folder}"
-
-    def new_database(self):
-        """The URL of an empty one."""
-        name = f"test_{next(self._numbers)}"
-        with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
-        return self.url(name)
-
-    def answers(self):
-        try:
-            psycopg.connect(self.url("postgres")).close()
-        except psycopg.OperationalError:
-            return False
-        return True
-
-
-@contextmanager
-def running_cluster():
-    # Debian keeps the server's programs off PATH.
-    initdb = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
-    if not initdb:
-        pytest.skip("not installed: PostgreSQL")
-    # It refuses to run as root, and a socket's path must be short, so pytest's own folder will not do.
-    user = "nobody" if os.geteuid() == 0 else None
-    with tempfile.TemporaryDirectory(prefix="mergeward-pg-") as folder:
-        if user:
-            shutil.chown(folder, user)
-        options = {"user": user, "cwd": folder, "stdout": subprocess.DEVNULL}
-        create = [initdb, "-D", "data", "-U", "mergeward", "-A", "trust", "-E", "UTF8", "--no-locale", "-N"]
-        subprocess.run(create, check=True, **options)
-        serve = [Path(initdb).with_name("postgres"), "-D", "data", "-k", folder, "-h", "", "-F"]
-        with subprocess.Popen(serve, stderr=subprocess.DEVNULL, **options) as server:
-            try:
-                cluster = Cluster(folder)
-                wait_for(cluster.answers, "PostgreSQL to start")
-                yield cluster
-            finally:
-                server.send_signal(signal.SIGQUIT)
+from benchmarks.postgres import find_initdb, running_postgres
 
 
 @pytest.fixture(scope="session")
 def postgres():
-    with running_cluster() as cluster:
+    if not find_initdb():
+        pytest.skip("not installed: PostgreSQL")
+    with running_postgres() as cluster:
         yield cluster
 
 
@@ -73,3 +23,18 @@ def database_url(request, tmp_path):
     if request.param == "sqlite":
         return f"sqlite:///{tmp_path / 'mergeward.db'}"
     return request.getfixturevalue("postgres").new_database()
+
+
+@contextlib.contextmanager
+def outage(postgres, url):
+    """The database drops its connections and takes no new ones."""
+    name = make_url(url).database
+    with psycopg.connect(postgres.url("postgres"), autocommit=True) as admin:
+        admin.execute(f"ALTER DATABASE {name} ALLOW_CONNECTIONS false")
+        admin.execute(
+            "SELECT pg_terminate_backend(pid, 10000) FROM pg_stat_activity WHERE datname = %s", [name]
+        )
+        try:
+            yield
+        finally:
+            admin.execute(f"ALTER DATABASE {name} ALLOW_CONNECTIONS true")

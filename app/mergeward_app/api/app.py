@@ -13,6 +13,7 @@ from starlette.types import Receive, Scope, Send
 
 from mergeward_app.api import checks, configuration, deliveries, openapi, repositories, runs, waivers
 from mergeward_app.services import Services
+from mergeward_app.settings import Settings
 
 SUBJECTS = (checks, configuration, deliveries, repositories, runs, waivers)
 ENDPOINTS = [endpoint for subject in SUBJECTS for endpoint in subject.ENDPOINTS]
@@ -31,23 +32,33 @@ def routes(services: Services) -> list[BaseRoute]:
     )
 
     async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
-        refusal = _refusal(services, Headers(scope=scope).get("Authorization", ""))
-        challenge = {"WWW-Authenticate": "Bearer"}
-        answer = JSONResponse({"detail": refusal}, 401, challenge) if refusal else api
+        answer = refusal(services.settings, Headers(scope=scope)) or api
         await answer(scope, receive, send)
 
     return [Mount("/api", guarded)]
 
 
-def _refusal(services: Services, authorization: str) -> str | None:
-    token = services.settings.api_token
-    expected = token.get_secret_value().strip() if token else ""
-    if not expected:
-        return "The API is closed. Set MERGEWARD_API_TOKEN on the server to open it."
-    scheme, _, given = authorization.partition(" ")
-    if scheme.lower() == "bearer" and hmac.compare_digest(given.strip().encode("latin-1"), expected.encode()):
+def is_api_token(settings: Settings, given: str) -> bool:
+    expected = _token(settings).encode()
+    return bool(expected) and hmac.compare_digest(given.strip().encode(errors="replace"), expected)
+
+
+def refusal(settings: Settings, headers: Headers) -> Response | None:
+    """None for a request that carries the token."""
+    scheme, _, given = headers.get("Authorization", "").partition(" ")
+    # Starlette reads a header's bytes as Latin-1.
+    if scheme.lower() == "bearer" and is_api_token(
+        settings, given.encode("latin-1").decode(errors="replace")
+    ):
         return None
-    return "Send the API token as `Authorization: Bearer TOKEN`."
+    detail = "Send the API token as `Authorization: Bearer TOKEN`."
+    if not _token(settings):
+        detail = "The API is closed. Set MERGEWARD_API_TOKEN on the server to open it."
+    return JSONResponse({"detail": detail}, 401, {"WWW-Authenticate": "Bearer"})
+
+
+def _token(settings: Settings) -> str:
+    return settings.api_token.get_secret_value().strip() if settings.api_token else ""
 
 
 async def _error(request: Request, error: Exception) -> Response:

@@ -3,11 +3,9 @@
 import argparse
 import asyncio
 import json
-from pathlib import Path
 from typing import get_args
 
 from sqlalchemy import select
-from sqlalchemy.exc import DBAPIError
 from starlette.exceptions import HTTPException
 
 from mergeward_app.api.deliveries import DeliveriesQuery, Delivery, Status, search, with_payload
@@ -15,6 +13,7 @@ from mergeward_app.services import make_queue
 from mergeward_app.settings import read_settings
 from mergeward_app.store.database import Database
 from mergeward_app.store.deliveries import replay
+from mergeward_app.store.opening import opened
 from mergeward_app.store.tables.inbox import deliveries
 from mergeward_core.errors import MergewardError
 
@@ -41,25 +40,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    # Not through Services: a bad edit to config.yaml must not lock the operator out of the inbox.
-    database = Database(read_settings().database)
-    if database.embedded and not Path(database.url.database or "").is_file():
-        raise MergewardError(
-            f"There is no database at {database.url.database}. Set MERGEWARD_DATA_DIR as for the server."
-        )
-    asyncio.run(_act(database, args))
+    asyncio.run(_act(args))
     return 0
 
 
-async def _act(database: Database, args: argparse.Namespace) -> None:
-    try:
-        await args.action(database, args)
-    except HTTPException as error:
-        raise MergewardError(error.detail) from None
-    except DBAPIError as error:
-        raise MergewardError(f"Cannot use the database {database.url}: {error.orig}") from None
-    finally:
-        await database.close()
+async def _act(args: argparse.Namespace) -> None:
+    # Not through Services: a bad edit to config.yaml must not lock the operator out of the inbox.
+    async with opened(read_settings().database) as database:
+        try:
+            await args.action(database, args)
+        except HTTPException as error:
+            raise MergewardError(error.detail) from None
 
 
 async def _list(database: Database, args: argparse.Namespace) -> None:

@@ -1,8 +1,10 @@
 """Reading results, for the API and the pages. No query's time grows with the history."""
 
+import asyncio
 import functools
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Table, exists, func, null, select
 
@@ -33,15 +35,25 @@ class Result:
         return self.outcome == Outcome.PASSED
 
 
+class Status(NamedTuple):
+    check_slug: str
+    full_name: str
+    default_branch: str
+    branch: str
+    outcome: str
+
+
 def applies(
     check: CheckDefinition, config: OperatorConfig, name: str, default_branch: str, branch: str
 ) -> bool:
     """Whether a branch's last result still says anything, now that the files may have been edited."""
-    return check.may_target(name) and branch in config.observed_branches(name, default_branch)
+    return check.may_target(name) and (
+        branch == default_branch or branch in config.observed_branches(name, default_branch)
+    )
 
 
-async def of_run(tx: Tx, run_id: int, *, after: int = 0, limit: int) -> list[Result]:
-    return await _read(tx, fleet_results, after, limit, fleet_results.c.run_id == run_id)
+async def of_run(tx: Tx, run_id: int, *only: ColumnElement[bool], after: int = 0, limit: int) -> list[Result]:
+    return await _read(tx, fleet_results, after, limit, fleet_results.c.run_id == run_id, *only)
 
 
 async def latest(
@@ -66,6 +78,24 @@ async def latest(
             break
         after = batch[-1].id
     return found[:limit]
+
+
+async def statuses(tx: Tx, checks: Iterable[CheckDefinition], config: OperatorConfig) -> list[Status]:
+    """The latest outcome of each check on every branch that it applies to."""
+    by_slug = {check.slug: check for check in checks}
+    columns = dict(repositories.c.items() + fleet_latest.c.items())
+    query = (
+        select(*(columns[name] for name in Status._fields))
+        .join_from(fleet_latest, repositories, repositories.c.id == fleet_latest.c.repository_id)
+        .where(fleet_latest.c.check_slug.in_(by_slug), fleet_latest.c.outcome != Outcome.NOTHING.value)
+    )
+    found = map(Status._make, (await tx.execute(query.where(repositories.c.active))).all())
+    current = (
+        it
+        for it in found
+        if applies(by_slug[it.check_slug], config, it.full_name, it.default_branch, it.branch)
+    )
+    return await asyncio.to_thread(lambda: list(current))
 
 
 async def target_counts(tx: Tx, checks: Iterable[CheckDefinition]) -> dict[str, int]:

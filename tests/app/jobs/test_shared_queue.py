@@ -5,13 +5,13 @@ import contextlib
 import random
 from collections import Counter
 
-import psycopg
 import pytest
 from sqlalchemy import text
 
 from mergeward_app.jobs import dispatch
 from mergeward_app.jobs.postgresql import queue, rows
 from mergeward_app.jobs.queue import Lane
+from tests.support.postgres import outage
 from tests.support.queue import WORK, open_bench, until
 
 pytestmark = pytest.mark.anyio
@@ -21,20 +21,6 @@ pytestmark = pytest.mark.anyio
 async def bench(postgres):
     async with open_bench(postgres.new_database()) as bench:
         yield bench
-
-
-@contextlib.asynccontextmanager
-async def outage(postgres, bench):
-    name = bench.database.url.database
-    async with await psycopg.AsyncConnection.connect(postgres.url("postgres"), autocommit=True) as admin:
-        await admin.execute(f"ALTER DATABASE {name} ALLOW_CONNECTIONS false")
-        await admin.execute(
-            "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = %s", [name]
-        )
-        try:
-            yield
-        finally:
-            await admin.execute(f"ALTER DATABASE {name} ALLOW_CONNECTIONS true")
 
 
 async def test_a_job_is_heard_of_and_cancelled_across_workers_without_polling(bench, monkeypatch):
@@ -111,7 +97,7 @@ async def test_a_short_outage_disturbs_no_job(postgres, bench):
     await bench.add("a")
     async with bench.working(slots=2):
         await until(lambda: bench.running)
-        async with outage(postgres, bench):
+        with outage(postgres, bench.database.url):
             await asyncio.sleep(0.2)
         await bench.add("b")
         await until(lambda: len(bench.running) == 2)
@@ -125,7 +111,7 @@ async def test_a_worker_that_is_cut_off_stops_its_jobs_and_takes_them_up_again(p
     await bench.add("a")
     async with worker.working():
         await until(lambda: worker.running)
-        async with outage(postgres, bench):
+        with outage(postgres, bench.database.url):
             await until(lambda: not worker.running)
         await until(lambda: worker.running)
 

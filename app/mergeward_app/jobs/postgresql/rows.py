@@ -24,7 +24,8 @@ CANCELLED = "cancelled"
 # until our transaction ends, and then sees what we wrote.
 ADD = text(f"""
     WITH added AS (
-        INSERT INTO procrastinate_jobs AS twin (queue_name, task_name, lock, queueing_lock, args, scheduled_at)
+        INSERT INTO procrastinate_jobs AS twin
+            (queue_name, task_name, lock, queueing_lock, args, scheduled_at)
         VALUES (:queue, :kind, :name, :name, CAST(:args AS jsonb), now() + make_interval(secs => :delay))
         ON CONFLICT (queueing_lock) WHERE status = 'todo' DO UPDATE
         SET scheduled_at = least(twin.scheduled_at, excluded.scheduled_at), args = twin.args || excluded.args
@@ -33,7 +34,8 @@ ADD = text(f"""
 """)
 UNCANCELLED = text("""
     SELECT id FROM procrastinate_jobs
-    WHERE (status = 'todo' AND queueing_lock = :name) OR (status = 'doing' AND lock = :name AND NOT abort_requested)
+    WHERE (status = 'todo' AND queueing_lock = :name)
+        OR (status = 'doing' AND lock = :name AND NOT abort_requested)
     ORDER BY id
 """)
 STARTABLE = """
@@ -44,12 +46,20 @@ DUE_IN = text(f"""
     WHERE starts_with(queue_name, :prefix) AND {STARTABLE} GROUP BY queue_name
 """)
 BACKLOG = text(f"""
-    SELECT lane, count(since), count(*) FILTER (WHERE status = 'doing'), date_part('epoch', now() - min(since))
+    SELECT lane, count(since), count(*) FILTER (WHERE status = 'doing'),
+        date_part('epoch', now() - min(since))
     FROM (
         SELECT split_part(queue_name, '/', 1) AS lane, status,
             CASE WHEN scheduled_at <= clock_timestamp() AND {STARTABLE} THEN scheduled_at END AS since
         FROM procrastinate_jobs AS job
     ) AS jobs GROUP BY lane
+""")
+EVERY_JOB = text("""
+    SELECT task_name AS kind, args->>'key' AS key, split_part(queue_name, '/', 1) AS lane,
+        substr(queue_name, strpos(queue_name, '/') + 1) AS owner, date_part('epoch', scheduled_at) AS due_at,
+        coalesce(CAST(args->>'failures' AS int), 0) AS failures,
+        coalesce(CAST(args->>'crashes' AS int), 0) AS crashes
+    FROM procrastinate_jobs WHERE NOT abort_requested ORDER BY id
 """)
 HELD = text(
     "SELECT id, abort_requested FROM procrastinate_jobs WHERE status = 'doing' AND worker_id = :worker"
@@ -119,7 +129,7 @@ async def put_back(tx: Tx, claim: Claim, delay: float, *, failures: int = 0, cra
 
 async def held_by(tx: Tx, worker: int) -> dict[int, bool]:
     """Whether each of its jobs, by number, has been cancelled."""
-    return {number: cancelled for number, cancelled in await tx.execute(HELD, {"worker": worker})}
+    return {row.id: row.abort_requested for row in await tx.execute(HELD, {"worker": worker})}
 
 
 async def beat(tx: Tx, worker: int) -> int:

@@ -8,7 +8,7 @@ from mergeward_app.store import marks
 from mergeward_app.store.database import Tx
 from mergeward_core.errors import MergewardError
 
-MARK = "procrastinate"  # the last of its migrations that the database has
+MARK = "local procrastinate"  # the last of its migrations that the database has
 
 
 async def migrate_queue(tx: Tx) -> None:

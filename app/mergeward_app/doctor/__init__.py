@@ -1,0 +1,1 @@
+"""What `mergeward doctor` examines. It changes nothing, here or on GitHub."""
