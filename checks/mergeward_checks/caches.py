@@ -47,6 +47,7 @@ class Caches:
             remove_tree(draft)
             try:
                 if self._copy(branch, draft, cancel):
+                    (draft / "into" / "copy").chmod(0o700)  # a read-only folder cannot be moved
                     (draft / "into" / "copy").rename(files)
             finally:
                 remove_tree(draft)

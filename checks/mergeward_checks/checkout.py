@@ -20,6 +20,7 @@ from mergeward_core.masking import mask, secrets_in
 SHA = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 _MOST_SUBMODULES = 200
 _CHECKOUT_SECONDS = 1800
+_WRITERS = min(os.cpu_count() or 1, 8)
 _USER_INFO = re.compile(r"(?<=://)[^/]*@")
 
 
@@ -82,7 +83,7 @@ class Checkout:
         origin = _USER_INFO.sub("", source.origin())
         self._lay_git_folder(source, sha, origin, f"{folder}/.git")
         cwd = posixpath.normpath(f"{self.checkout.path}/{folder}")
-        argv = ["git", "-c", "checkout.workers=0", "read-tree", "--reset", "-u", sha]
+        argv = ["git", "-c", f"checkout.workers={_WRITERS}", "read-tree", "--reset", "-u", sha]
         env = PLAIN_GIT | {"PATH": self._runner.environment["PATH"]}
         done = self._runner.run(Launch(argv, cwd, env, _CHECKOUT_SECONDS, self._job.cancel, self._job.log))
         if not done.ok:

@@ -1,6 +1,7 @@
 """This machine as a place to run jobs: its mirrors, caches and workdirs, and its sandbox."""
 
 import os
+import shutil
 import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
@@ -12,7 +13,7 @@ from mergeward_checks.caches import Caches
 from mergeward_checks.checkout import Checkout, Job
 from mergeward_checks.environment import PROXY_VARIABLES, cache_environment, jobs_environment, pick
 from mergeward_checks.mirror import AccessDenied, Mirror, NotFound
-from mergeward_checks.process import Cancel
+from mergeward_checks.process import Cancel, Completed
 from mergeward_checks.retention import evict, throw_if_unused
 from mergeward_checks.sandbox.bubblewrap import Sandbox, Sandboxed
 from mergeward_checks.sandbox.diagnosis import cure
@@ -47,7 +48,8 @@ class _HostWorkspace:
 class Host:
     """Any number of threads and processes may share one data folder.
 
-    `tool_paths` are folders that jobs see read-only, with their `bin` first on PATH.
+    `tool_paths` are folders that jobs see read-only, with their `bin` first on PATH. The data folder's
+    `tools` is always one.
     `secret_paths` are files, such as the App's key, to hide even if they lie in a toolchain's folder.
     """
 
@@ -65,6 +67,7 @@ class Host:
         self._data = data_dir.resolve()
         self._network, self._limits = network, limits
         self._tool_paths = [Path(path).absolute() for path in tool_paths]
+        self._tool_paths += filter(Path.is_dir, [self._data / "tools"])
         self._secret_paths = [self._data, *map(Path, secret_paths)]
         self._trash = Trash(self._data / "trash")
 
@@ -73,14 +76,22 @@ class Host:
         for path in self._tool_paths:
             if not path.is_dir():
                 raise ConfigError(f"The tool path {path} is not a folder.")
-        with self._job_folder() as root:
-            runner = self._runner(root, report=_ignore)
-            argv = ["/bin/sh", "-c", _SELF_TEST]
-            done = runner.run(Launch(argv, "/", runner.environment, 120, Cancel(), _ignore))
+        if self.sandboxed and not shutil.which("bwrap"):
+            raise MergewardError(
+                "The sandbox needs bubblewrap (Linux only). Install it: `sudo apt-get install bubblewrap`."
+            )
+        done = self.probe(_SELF_TEST)
         if not done.ok:
             subject = "The sandbox does not work" if self.sandboxed else "Jobs cannot start"
             said = done.output.strip().rpartition("\n")[2] or f"exit code {done.code}"
             raise MergewardError(f"{subject} ({said}). {cure(said)}")
+
+    def probe(self, script: str) -> Completed:
+        """Runs a shell script with what a job gets, and no repository."""
+        with self._job_folder() as root:
+            runner = self._runner(root, report=_ignore)
+            argv = ["/bin/sh", "-c", script]
+            return runner.run(Launch(argv, "/", runner.environment, 120, Cancel(), _ignore))
 
     def sweep(self) -> None:
         """Removes the workdirs of jobs whose process died."""
@@ -99,16 +110,19 @@ class Host:
                     Mirror(folder.parent, int(folder.parent.name)).tidy()
         return freed
 
-    def forget(self, repository_id: int) -> None:
-        """Removes a repository's mirror and caches. What a job still holds goes at the next `prune`."""
-        for folder in [
-            *self._data.glob(f"mirrors/{repository_id:d}"),
-            *self._data.glob(f"caches/{repository_id}/*"),
-        ]:
+    def forget(self, repository_id: int, scope: str | None = None) -> None:
+        """Removes a repository's mirror and caches, or only one scope's cache.
+
+        What a job still holds goes at the next `prune`.
+        """
+        folders = list(self._data.glob(f"caches/{repository_id:d}/{f'*-{scope}' if scope else '*'}"))
+        if not scope:
+            folders.append(self._data / "mirrors" / f"{repository_id:d}")
+        for folder in folders:
             if not throw_if_unused(folder, self._trash):
                 with suppress(FileNotFoundError):
                     os.utime(folder, (0, 0))
-        self._trash.empty()
+        self._trash.empty_soon()
 
     @contextmanager
     def mirror(self, repository_id: int) -> Iterator[Mirror]:

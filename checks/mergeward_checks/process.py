@@ -87,11 +87,13 @@ def run(
     secrets: Sequence[str] = (),
     pass_fds: Sequence[int] = (),
     watch: Callable[[], str | None] | None = None,
+    most_bytes: int | None = None,
 ) -> Completed:
     """Runs a program to its end, then ends whatever is left of its process group.
 
     stdout and stderr are one stream, unless `stdout` takes the first (whole and unmasked).
     `watch` is asked often for a reason to stop it, which then ends the output.
+    Printing more than `most_bytes` is such a reason too.
     A program that cannot start gives code 126 or 127. Raises Cancelled.
     """
     cancel = cancel or Cancel()
@@ -116,6 +118,8 @@ def run(
             cancel.check()
             timed_out = child.poll() is None and time.monotonic() - began >= timeout
             objection = watch() if watch else None
+            if most_bytes and pipes.received > most_bytes:
+                objection = f"Stopped: the job printed more than {most_bytes >> 20} MB, the server's limit."
         _end(child)
         pipes.drain(child)
     code = child.returncode if child.returncode >= 0 else 128 - child.returncode
@@ -131,6 +135,7 @@ class _Pipes:
     def __init__(self, selector: selectors.BaseSelector) -> None:
         self._selector = selector
         self._unsent = memoryview(b"")
+        self.received = 0
 
     @property
     def open(self) -> bool:
@@ -168,6 +173,7 @@ class _Pipes:
 
     def _receive(self, pipe: int, sink: Callable[[bytes], object]) -> bool:
         if chunk := os.read(pipe, 1 << 16):
+            self.received += len(chunk)
             sink(chunk)
         return bool(chunk)
 

@@ -1,5 +1,6 @@
 """A commit's submodules, read from its git objects and never from a checkout."""
 
+import os
 import posixpath
 from dataclasses import dataclass
 from urllib.parse import urlsplit
@@ -18,9 +19,10 @@ class Submodule:
 def read_submodules(source: Source, sha: str, origin: str) -> list[Submodule]:
     """Those that `git submodule update --init` would check out. Raises CannotEvaluate."""
     sections: dict[str, dict[str, str]] = {}
-    for entry in source.git("config", "--no-includes", "-z", "--list", f"--blob={sha}:.gitmodules").split(
-        "\0"
-    ):
+    # Git's own `config --blob` trips over a byte order mark.
+    written = os.fsencode(source.git("cat-file", "blob", f"{sha}:.gitmodules"))
+    listed = source.git("config", "--no-includes", "-z", "--list", "--file=-", stdin=written)
+    for entry in listed.split("\0"):
         key, _, value = entry.partition("\n")
         if key.startswith("submodule."):
             name, _, setting = key.removeprefix("submodule.").rpartition(".")

@@ -68,4 +68,8 @@ def secrets_in(values: Iterable[str]) -> list[str]:
     found = []
     for value in values:
         found += [value, *map(str.strip, value.splitlines()), *_URL_CREDENTIAL.findall(value)]
-    return [secret for secret in dict.fromkeys(found) if len(secret) >= _SHORTEST_SECRET]
+    return [
+        secret
+        for secret in dict.fromkeys(found)
+        if len(secret) >= _SHORTEST_SECRET and secret.lower() != "false"
+    ]

@@ -1,8 +1,9 @@
-"""Runs commands in bubblewrap, with only those of its options that version 0.8 has."""
+"""Runs commands in bubblewrap, with only those of its options that version 0.4 has."""
 
 import os
 import shutil
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -14,6 +15,7 @@ from mergeward_checks.sandbox.egress import Proxy
 from mergeward_checks.sandbox.limits import Limits, Meter
 from mergeward_checks.sandbox.link import Link
 from mergeward_checks.sandbox.runner import INTERPRETER, LAUNCHER, Launch
+from mergeward_checks.sandbox.syscalls import syscall_filter
 from mergeward_checks.sandbox.toolchains import SYSTEM, Toolchains
 from mergeward_checks.sandbox.upstream import Upstreams
 from mergeward_core.network import Network
@@ -21,26 +23,18 @@ from mergeward_core.network import Network
 # There is no --new-session: each command has a session without a terminal already, and staying
 # in it lets one signal end the whole sandbox even while that is still being built.
 _ISOLATION = (
-    *("--unshare-all", "--unshare-user", "--disable-userns", "--cap-drop", "ALL", "--die-with-parent"),
+    *("--unshare-all", "--unshare-user", "--cap-drop", "ALL", "--die-with-parent"),
     *("--uid", str(settings.USER_ID), "--gid", str(settings.USER_ID), "--hostname", "sandbox"),
-    *("--proc", "/proc", "--remount-ro", "/proc"),
-    *("--dev", "/dev", "--size", str(1 << 30), "--tmpfs", "/dev/shm", "--remount-ro", "/dev"),
+    *("--proc", "/proc", "--remount-ro", "/proc", "--dev", "/dev"),
 )
+# When the machine runs out of memory, the kernel ends a job rather than the server.
+_EXPENDABLE = ("/bin/sh", "-c", '{ echo 1000 >/proc/self/oom_score_adj; } 2>/dev/null; exec "$@"', "sh")
 _FROM_ETC = (
     *("alternatives", "ld.so.cache", "ld.so.conf", "ld.so.conf.d", "localtime", "timezone", "os-release"),
     *("ssl/certs", "ssl/cert.pem", "ssl/openssl.cnf", "ca-certificates", "crypto-policies"),
     *("pki/ca-trust", "pki/java", "pki/tls/certs", "pki/tls/cert.pem", "pki/tls/openssl.cnf"),
-    *(
-        "debian_version",
-        "fonts",
-        "mime.types",
-        "protocols",
-        "services",
-        "java*",
-        "maven",
-        "gradle",
-        "python3*",
-    ),
+    *("debian_version", "fonts", "mime.types", "protocols", "services"),
+    *("java*", "maven", "gradle", "python3*"),
 )
 _FIRST, _LAST = "/job/bin", "/job/python"
 
@@ -75,6 +69,7 @@ class Sandboxed:
                 files.write(f"{folder}/{name}", content.encode())
         files.write("empty", b"")
         files.make_folder("tmp")
+        files.make_folder("shm")
         self._mounts = [word for mount in self._fixed_mounts() for word in mount]
         self.share(root / "home", "home", writable=True)
 
@@ -91,21 +86,17 @@ class Sandboxed:
 
     def run(self, launch: Launch) -> Completed:
         launcher = [str(INTERPRETER), "-I", "-S", "/job/launcher.py"]
-        argv = [
-            shutil.which("bwrap") or "bwrap",
-            *_ISOLATION,
-            *self._mounts,
-            "--remount-ro",
-            "/",
-            "--chdir",
-            "/",
-        ]
-        link, meter = Link(self._proxy), Meter(self._sandbox.limits, self._root)
-        limits = self._sandbox.limits.rlimits(own_user=True)
-        with link.open() as channel:
-            orders = {"limits": limits, "channel": channel, "listeners": len(self._proxy.ports)}
+        argv = [*_EXPENDABLE, shutil.which("bwrap") or "bwrap", *_ISOLATION, *self._mounts]
+        argv += ["--remount-ro", "/", "--chdir", "/"]
+        limits = self._sandbox.limits
+        link, meter = Link(self._proxy), Meter(limits, self._root)
+        with link.open() as channel, _readable(syscall_filter(os.uname().machine)) as rules:
             return launch.through(
-                [*argv, "--", *launcher], orders, [channel], lambda: meter.objection(link.proc)
+                [*argv, "--seccomp", str(rules), "--", *launcher],
+                limits.rlimits(own_user=True),
+                {"channel": channel, "listeners": len(self._proxy.ports)},
+                pass_fds=[channel, rules],
+                watch=lambda: meter.objection(link.proc),
             )
 
     def _fixed_mounts(self) -> Iterator[tuple[str, ...]]:
@@ -119,6 +110,9 @@ class Sandboxed:
             yield "--ro-bind-try", str(place), str(place)
         for name in settings.ETC:
             yield "--ro-bind", str(self._root / "etc" / name), f"/etc/{name}"
+        # All that a job can write to is on disk: what a tmpfs holds would escape the memory limit.
+        yield "--bind", str(self._root / "shm"), "/dev/shm"
+        yield "--remount-ro", "/dev"
         yield "--bind", str(self._root / "tmp"), "/tmp"
         yield "--bind", str(self._root / "tmp"), "/var/tmp"
         yield from self._toolchain_mounts()
@@ -133,11 +127,25 @@ class Sandboxed:
         # starts at a mount of its own, which no command can swap for a link before the next one.
         writable = (Path("/tmp"), Path("/var/tmp"))
         fenced = {parent for place in tools.shown for parent in place.parents if parent.parent in writable}
+        covers = []
         for place in sorted({*fenced, *tools.shown, *tools.hidden}):
             if place in tools.shown:
                 if not any(place.is_relative_to(shown) for shown in self._sandbox.etc):
                     yield "--ro-bind-try", str(place), str(place)
             elif place.is_dir():
-                yield "--size", str(1 << 26), "--tmpfs", str(place)
+                covers.append(place)
+                yield "--tmpfs", str(place)
             elif place.exists():
                 yield "--ro-bind", str(self._root / "empty"), str(place)
+        for place in covers:
+            yield "--remount-ro", str(place)
+
+
+@contextmanager
+def _readable(content: bytes) -> Iterator[int]:
+    """A descriptor to read a few bytes from."""
+    reading, writing = os.pipe()
+    with open(reading, "rb"):
+        with open(writing, "wb") as pipe:
+            pipe.write(content)
+        yield reading

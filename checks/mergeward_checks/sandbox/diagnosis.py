@@ -15,18 +15,17 @@ _MASKED_PROC = (
     " systempaths=unconfined`. Under systemd, drop ProtectKernelTunables, ProtectKernelLogs and"
     " ProtectHostname."
 )
-# By what bubblewrap, or the attempt to start it, says.
+# By what bubblewrap or the self-test says.
 _CURES = {
-    "bwrap: No such file": "Install bubblewrap (Linux only): `sudo apt-get install bubblewrap`.",
     "git: not found": "Install git: `sudo apt-get install git`.",
-    "Unknown option": "Upgrade bubblewrap to 0.8 or later.",
+    "Unknown option": "Upgrade bubblewrap to 0.4 or later.",
     "setuid": "Use a bubblewrap that is not setuid: `sudo chmod u-s /usr/bin/bwrap`.",
     "RTM_NEWADDR": _APPARMOR,
     "uid map": _APPARMOR,
     "mount proc": _MASKED_PROC,
-    "max_user_namespaces": _MASKED_PROC,
     "network could not": "Look for a denial of `net_bind_service` by SELinux or AppArmor, and allow it.",
     "NETLINK_ROUTE": "Under systemd, add AF_NETLINK to RestrictAddressFamilies.",
+    "SECCOMP": "Use a kernel that is built with CONFIG_SECCOMP_FILTER.",
     "namespace": _NAMESPACES,
     "slave": _NAMESPACES,
     "pivot_root": _NAMESPACES,

@@ -13,6 +13,7 @@ import resource
 import sys
 
 _PR_SET_CHILD_SUBREAPER = 36
+_NICENESS = 10  # the server answers webhooks first
 
 
 def main() -> None:
@@ -20,9 +21,12 @@ def main() -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     if "channel" in orders:
         hand_over(orders["channel"], orders["listeners"])
+        os.setpgid(0, 0)  # or a signal to its own group would reach bubblewrap, outside
+        os.nice(_NICENESS)
+        os.umask(0o022)  # as on a developer's machine, however strict the server's is
     elif sys.platform == "linux":
         supervise()
-    for name, wanted in orders.get("limits", {}).items():
+    for name, wanted in orders["limits"].items():
         hard = resource.getrlimit(getattr(resource, name))[1]
         limit = wanted if hard == resource.RLIM_INFINITY else min(wanted, hard)
         resource.setrlimit(getattr(resource, name), (limit, limit))

@@ -26,7 +26,9 @@ class Link:
         """Gives the launcher's end of the channel. On leaving, every connection is closed."""
         with ExitStack() as stack:
             ours, theirs = map(stack.enter_context, socket.socketpair())
-            loop = stack.enter_context(closing(asyncio.new_event_loop()))
+            loop = stack.enter_context(
+                closing(asyncio.SelectorEventLoop())
+            )  # uvloop cannot read datagrams so
             serving = loop.create_task(self._serve(ours, stack))
 
             def serve() -> None:

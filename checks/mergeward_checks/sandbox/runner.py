@@ -35,7 +35,9 @@ class Launch:
     def through(
         self,
         launcher: Sequence[str],
-        orders: Mapping[str, object],
+        rlimits: Mapping[str, int],
+        orders: Mapping[str, object] | None = None,
+        *,
         pass_fds: Sequence[int] = (),
         watch: Callable[[], str | None] | None = None,
     ) -> Completed:
@@ -47,11 +49,12 @@ class Launch:
             timeout=self.timeout,
             cancel=self.cancel,
             on_output=self.on_output,
-            stdin=marshal.dumps({**command, **orders}),
+            stdin=marshal.dumps({**command, "limits": dict(rlimits), **(orders or {})}),
             stdout=self.stdout,
             secrets=self.secrets,
             pass_fds=pass_fds,
             watch=watch,
+            most_bytes=rlimits.get("RLIMIT_FSIZE"),  # we store the output, so the kernel does not count it
         )
 
 
@@ -88,4 +91,4 @@ class Unsandboxed:
         return shutil.which(program, path=self.environment["PATH"]) is not None
 
     def run(self, launch: Launch) -> Completed:
-        return launch.through([str(INTERPRETER), "-I", "-S", str(LAUNCHER)], {"limits": self._rlimits})
+        return launch.through([str(INTERPRETER), "-I", "-S", str(LAUNCHER)], self._rlimits)
