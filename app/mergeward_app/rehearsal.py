@@ -21,6 +21,7 @@ from mergeward_app.pipeline.installations import reconcile
 from mergeward_app.pipeline.plan import work_plan
 from mergeward_app.services import Services, open_services
 from mergeward_app.settings import Settings
+from mergeward_app.shared_configuration import NO_FILES, published
 from mergeward_app.store import runs
 from mergeward_app.store.repositories import Installed
 from mergeward_app.store.runs import Run
@@ -86,10 +87,13 @@ class Rehearsal:
 async def open_rehearsal(settings: Settings) -> AsyncIterator[Rehearsal]:
     async with open_services(settings) as real, real.db.read() as tx:
         decided = {table: (await tx.execute(select(table))).mappings().all() for table in DECISIONS}
+        shared = None if real.db.embedded else await published(tx)
     cancel = Cancel()
     with tempfile.TemporaryDirectory() as folder:
         scratch = settings.model_copy(update={"database_url": SecretStr(f"sqlite:///{folder}/rehearsal.db")})
         async with open_services(scratch) as services:
+            if shared and services.configuration.own == NO_FILES:
+                services.configuration.adopt(shared, NO_FILES)
             async with services.db.write() as tx:
                 for table, rows in decided.items():
                     if rows:

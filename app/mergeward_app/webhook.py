@@ -76,12 +76,12 @@ async def receive(request: Request) -> Response:
 async def _accept(request: Request, services: Services) -> str:
     if not services.credentials:
         raise Refused(503, "The App is not registered yet.")
-    body, headers = await _read(request), request.headers
+    body = await _read(request)
     if len(body) > LARGE_BODY:
         delivery = await asyncio.to_thread(_open, body, request, services.credentials.webhook_secret)
     else:
         delivery = _open(body, request, services.credentials.webhook_secret)
-    if not wanted(headers["x-github-event"], delivery.action):
+    if not delivery:
         return "Ignored."
     try:
         await request.app.state.intake.store(delivery)
@@ -106,7 +106,8 @@ async def _read(request: Request) -> bytes:
     return bytes(body)
 
 
-def _open(body: bytes, request: Request, secret: str) -> Delivery:
+def _open(body: bytes, request: Request, secret: str) -> Delivery | None:
+    """None for an event that we do not act on."""
     headers = request.headers
     expected = "sha256=" + hmac.new(secret.encode(), body, hashlib.sha256).hexdigest()
     if not hmac.compare_digest(expected.encode(), headers.get("x-hub-signature-256", "").encode()):
@@ -117,6 +118,9 @@ def _open(body: bytes, request: Request, secret: str) -> Delivery:
     try:
         if body.startswith(b"payload="):  # a hook whose content type is `form`
             body = parse_qs(body.decode(), keep_blank_values=True)["payload"][0].encode()
-        return Delivery.of(guid, event, body)
+        payload = deliveries.parse_body(body)
     except ValueError as error:
         raise Refused(400, f"The body is not a JSON object: {error}") from None
+    if not wanted(event, deliveries.action_of(payload)):
+        return None
+    return Delivery.parsed(guid, event, body, payload)

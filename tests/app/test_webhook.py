@@ -11,6 +11,7 @@ import pytest
 from mergeward_app.demo.hub import Delivery
 from mergeward_app.webhook import MAX_BODY
 from tests.support.pipeline import handled
+from tests.support.samples import SHELL, SHELL_TESTED
 from tests.support.world import World
 
 PUSH = json.dumps({"ref": "refs/heads/main", "after": "a" * 40}).encode()
@@ -102,10 +103,9 @@ def test_it_never_runs_with_an_empty_secret(world, secret):
 
 
 def test_the_log_is_json_and_carries_the_delivery_id(shared):
-    delivery = Delivery("push", PUSH)
-    post(shared, delivery)
-    shared.until(lambda: delivery.guid in shared.server.log)
+    shared.repository(SHELL).open_pull(SHELL_TESTED)
+    guid = shared.hub.webhooks.log[-1].delivery.guid
+    shared.until(lambda: "verdict published" in shared.server.log)
     records = [json.loads(line) for line in shared.server.log.splitlines()]
-    assert [record["event"] for record in records if record.get("delivery") == delivery.guid] == [
-        "delivery ignored"
-    ]
+    events = {record["event"] for record in records if record.get("delivery") == guid}
+    assert events == {"delivery done", "gate decided", "verdict published"}

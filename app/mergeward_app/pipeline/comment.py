@@ -26,6 +26,7 @@ async def work_comment(services: Services, job: Job) -> None:
         if not repository or not repository.active or not pull or not run:
             return
         shown = [entry for entry in await runs.gates_of(tx, run) if not entry.tentative]
+    structlog.contextvars.bind_contextvars(delivery=run.delivery)
     subject = subject_of(services, repository, run)
     awaiting = run.status == "running" and any(entry.gate.awaiting for entry in shown)
     if run.status == "held":

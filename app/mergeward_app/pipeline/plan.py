@@ -7,6 +7,7 @@ import asyncio
 import time
 from dataclasses import dataclass, field, replace
 
+import structlog
 from sqlalchemy import insert, select
 
 from mergeward_app.fleet import toggles
@@ -58,6 +59,7 @@ async def work_plan(services: Services, job: Job) -> None:
         repository = await repositories.get(tx, run.repository_id) if run else None
     if not run or not repository or run.status != "queued":
         return
+    structlog.contextvars.bind_contextvars(delivery=run.delivery)
     try:
         survey = await attempt(job, lambda: _survey(services, repository, run, job))
     except InstallationGone:

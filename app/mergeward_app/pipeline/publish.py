@@ -19,7 +19,7 @@ from mergeward_app.store.repositories import Installed
 from mergeward_app.store.runs import Run
 from mergeward_app.store.tables.repositories import check_runs
 from mergeward_app.store.tables.runs import runs as run_rows
-from mergeward_core.render.check_runs import CheckReport, cancelled_report
+from mergeward_core.render.check_runs import CheckReport, cancelled_report, check_name
 from mergeward_core.verdict import Subject
 
 log = structlog.get_logger()
@@ -55,6 +55,8 @@ async def work_publish(services: Services, job: Job) -> None:
         ]
         query = select(*(check_runs.c[field.name] for field in fields(Posted))).filter_by(**commit)
         posted = {row.name: Posted(*row) for row in await tx.execute(query)}
+    if on_commit:
+        structlog.contextvars.bind_contextvars(delivery=on_commit[0].delivery)
     wanted = await asyncio.to_thread(wanted_check_runs, sources)
     if not any(source.run.status == "queued" for source in sources):  # its gates are not known yet
         for name in posted.keys() - {entry.name for entry in wanted}:
@@ -69,9 +71,11 @@ async def work_publish(services: Services, job: Job) -> None:
     except NotFound:  # renamed, moved or deleted
         await installations.reconcile(services)
         raise
-    for source in sources:
-        if source.run.status == "completed" and any(_changed(posted, entry) for entry in wanted):
-            services.metrics.verdict_published(source.run)
+    changed = {entry.name for entry in wanted if entry.report.conclusion and _changed(posted, entry)}
+    for run in (source.run for source in sources):
+        if run.status == "completed" and check_name(run.kind, None) in changed:
+            services.metrics.verdict_published(run)
+            log.info("verdict published", repository=repository.full_name, run=run.id, outcome=run.outcome)
 
 
 def _changed(posted: dict[str, Posted], wanted: Wanted) -> bool:

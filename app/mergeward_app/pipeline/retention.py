@@ -2,7 +2,7 @@
 
 import time
 
-from sqlalchemy import ColumnElement, Table, delete, exists, func, select
+from sqlalchemy import BigInteger, ColumnElement, Table, delete, exists, func, literal, select
 
 from mergeward_app.jobs.queue import Again, Job
 from mergeward_app.services import Services
@@ -48,7 +48,8 @@ async def _fit(db: Database, table: Table, budget: float) -> None:
         table.c.id, func.sum(table.c.size).over(order_by=table.c.id.desc()).label("size")
     ).subquery()
     async with db.read() as tx:
-        last = await tx.scalar(select(func.max(kept.c.id)).where(kept.c.size > int(budget)))
+        over = kept.c.size > literal(int(budget), BigInteger)
+        last = await tx.scalar(select(func.max(kept.c.id)).where(over))
     if last is not None:
         await _remove(db, table, table.c.id <= last)
 

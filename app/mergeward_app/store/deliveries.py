@@ -28,18 +28,30 @@ class Delivery:
     @classmethod
     def of(cls, guid: str, event: str, body: bytes) -> "Delivery":
         """Raises ValueError unless the body is a JSON object."""
-        try:
-            payload = json.loads(body)
-        except RecursionError:
-            raise ValueError("it is nested too deeply") from None
-        if not isinstance(payload, dict):
-            raise ValueError("it is not an object")
+        return cls.parsed(guid, event, body, parse_body(body))
+
+    @classmethod
+    def parsed(cls, guid: str, event: str, body: bytes, payload: dict[str, Any]) -> "Delivery":
         match payload:
             case {"repository": {"id": int(repository_id)}} if 0 < repository_id < 2**63:
                 pass
             case _:
                 repository_id = 0
-        return cls(guid, event, str(payload.get("action") or ""), repository_id, zlib.compress(body, 1))
+        return cls(guid, event, action_of(payload), repository_id, zlib.compress(body, 1))
+
+
+def parse_body(body: bytes) -> dict[str, Any]:
+    try:
+        payload = json.loads(body)
+    except RecursionError:
+        raise ValueError("it is nested too deeply") from None
+    if not isinstance(payload, dict):
+        raise ValueError("it is not an object")
+    return payload
+
+
+def action_of(payload: dict[str, Any]) -> str:
+    return str(payload.get("action") or "")
 
 
 def read_payload(stored: bytes) -> dict[str, Any]:

@@ -15,13 +15,17 @@ from mergeward_app.store import deliveries
 from mergeward_app.store.runs import Head
 from mergeward_app.store.tables.inbox import deliveries as delivery_rows
 from mergeward_app.store.tables.runs import logs, runs
+from tests.support.postgres import database_url, postgres  # noqa: F401
 
 pytestmark = pytest.mark.anyio
 
 
 @pytest.fixture
-async def services(tmp_path):
-    async with open_services(Settings(data_dir=tmp_path, disk_budget_gb=1000 / TABLE_SHARE / 2**30)) as made:
+async def services(tmp_path, database_url):  # noqa: F811
+    budget = 1000 / TABLE_SHARE / 2**30
+    async with open_services(
+        Settings(data_dir=tmp_path, database_url=database_url, disk_budget_gb=budget)
+    ) as made:
         yield made
 
 
@@ -50,6 +54,13 @@ async def test_the_oldest_logs_go_when_they_are_over_the_budget(services):
     ids = [await add_run(services) for _ in range(4)]
     await work_retention(services, Job("expire", ""))
     assert await left(services, logs.c.run_id) == ids[2:]
+
+
+async def test_the_default_budget_keeps_small_logs(services):
+    services.settings = Settings(data_dir=services.settings.data_dir)
+    ids = [await add_run(services) for _ in range(4)]
+    await work_retention(services, Job("expire", ""))
+    assert await left(services, logs.c.run_id) == ids
 
 
 async def test_a_delivery_is_kept_while_it_is_pending_or_github_can_send_it_again(services):

@@ -109,8 +109,10 @@ def _sonar(context: GateContext) -> Sonar | None:
     settings = context.services.settings
     if context.run.kind != "push" or not settings.sonar_url or not settings.sonar_token:
         return None
-    project_key = context.checkout.repository.full_name.replace("/", "_")
-    return Sonar(settings.sonar_url, settings.sonar_token.get_secret_value(), project_key)
+    repository, token = context.checkout.repository, settings.sonar_token.get_secret_value()
+    return Sonar.of_branch(
+        settings.sonar_url, token, repository.full_name, context.run.branch, repository.default_branch
+    )
 
 
 async def _record_total(tx: Tx, run: Run, total: Ratio) -> None:

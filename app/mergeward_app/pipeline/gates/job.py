@@ -4,6 +4,7 @@ import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field, replace
 
+import structlog
 from sqlalchemy import delete, update
 
 from mergeward_app.fleet import results
@@ -49,6 +50,7 @@ async def work_gate(services: Services, job: Job) -> Again | None:
         entry = next((entry for entry in await runs.gates_of(tx, run) if entry.gate.key == key), None)
     if not repository or not entry or entry.gate.result:
         return None
+    structlog.contextvars.bind_contextvars(delivery=run.delivery)
     check, started_at = services.configuration.checks.get(key), time.time()
     try:
         answer = await attempt(job, lambda: _decide(services, job, repository, run, entry, check))
@@ -70,6 +72,8 @@ async def work_gate(services: Services, job: Job) -> Again | None:
             await lifecycle.settle(tx, services.queue, current)
     if answer.gate and answer.gate.result:
         services.metrics.gate_decided(key, answer.gate.result.outcome)
+        seconds = round(time.time() - started_at, 2)
+        structlog.get_logger().info("gate decided", outcome=answer.gate.result.outcome, seconds=seconds)
     return Again(answer.ask_again_at - time.time()) if answer.ask_again_at else None
 
 
