@@ -2,7 +2,11 @@
 
 import argparse
 import gc
-from contextlib import ExitStack
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, suppress
+from os.path import getmtime
+from pathlib import Path
 
 from mergeward_app.cli.base_ref import find_base
 from mergeward_app.cli.gate_options import add_gate_options, given_reports, ungated_by, with_flags
@@ -12,11 +16,13 @@ from mergeward_checks.git.command import Git
 from mergeward_core.coverage.gate import judge
 from mergeward_core.coverage.hits import Coverage
 from mergeward_core.coverage.measurement import Measurement
-from mergeward_core.coverage.reports import read_reports
+from mergeward_core.coverage.reports import Report, read_reports
 from mergeward_core.coverage.result import CoverageResult
+from mergeward_core.diff.change import Change
 from mergeward_core.errors import MergewardError
 from mergeward_core.outcome import Outcome
 from mergeward_core.policy.load import policy_edit_note, read_policy
+from mergeward_core.policy.model import CoveragePolicy
 from mergeward_core.render.json_report import coverage_json
 from mergeward_core.tree import Tree
 
@@ -32,23 +38,35 @@ def run(args: argparse.Namespace) -> int:
     with ExitStack() as stack:
         try:
             repository = stack.enter_context(Repository(args.repo))
-            reports = given_reports(args, repository.root)
-            base = find_base(repository, args.base)
-            change = repository.change(base, args.head or "HEAD")
-            policy = with_flags(read_policy(repository.tree(base)).coverage, args)
-            root = str(repository.root)
-            coverage = read_reports(reports, change.head, root=root, strip_prefixes=args.strip_prefix)
-            notes = [policy_edit_note(change), None if args.head else _uncommitted_note(repository, coverage)]
+            change, policy, measurement = _gather(args, repository)
         except MergewardError as error:
             result = CoverageResult(Outcome.ERROR, problem=error.problem)
             _show(args, result, None)
             write_html(args, result, None)
         else:
-            measurement = Measurement(coverage, notes=tuple(filter(None, notes)))
             result = judge(change, measurement, policy, ungated=ungated_by(policy, args))
             _show(args, result, change.head)
-            write_html(args, result, change.head, coverage, change, policy.exclude)
+            write_html(args, result, change.head, measurement.coverage, change, policy.exclude)
     return result.outcome.exit_code
+
+
+def _gather(args: argparse.Namespace, repository: Repository) -> tuple[Change, CoveragePolicy, Measurement]:
+    reports, root = given_reports(args, repository.root), repository.root
+    base, head = find_base(repository, args.base), args.head or "HEAD"
+    is_checked_out = not args.head and root != repository.git_dir
+    repository.merge_base(base, head)  # a wrong base is told before a large report is read
+    with ThreadPoolExecutor(2) as pool:  # git works while we parse
+        diffing = pool.submit(repository.change, base, head)
+        looking = pool.submit(_uncommitted if is_checked_out else lambda _: [], root)
+        coverage = read_reports(
+            reports, repository.tree(head), root=str(root), strip_prefixes=args.strip_prefix
+        )
+    change = diffing.result()
+    policy = with_flags(read_policy(repository.tree(base)).coverage, args)
+    notes = [policy_edit_note(change), _uncommitted_note(looking.result(), coverage)]
+    if is_checked_out:
+        notes.append(_age_note(root, reports, change, coverage))
+    return change, policy, Measurement(coverage, notes=tuple(filter(None, notes)))
 
 
 def _show(args: argparse.Namespace, result: CoverageResult, head: Tree | None) -> None:
@@ -56,12 +74,14 @@ def _show(args: argparse.Namespace, result: CoverageResult, head: Tree | None) -
     write_json(args, coverage_json(result))
 
 
-def _uncommitted_note(repository: Repository, coverage: Coverage) -> str | None:
-    if repository.root == repository.git_dir:
-        return None
-    git = Git.at(repository.root).with_env(GIT_OPTIONAL_LOCKS="0")
+def _uncommitted(root: Path) -> list[str]:
+    git = Git.at(root).with_env(GIT_OPTIONAL_LOCKS="0")
     entries = git.text("status", "--porcelain", "-z", "--no-renames", "--untracked-files=no").split("\0")
-    edited = [entry[3:] for entry in entries if entry[3:] in coverage.files]
+    return [entry[3:] for entry in entries]
+
+
+def _uncommitted_note(uncommitted: Sequence[str], coverage: Coverage) -> str | None:
+    edited = [path for path in uncommitted if path in coverage.files]
     if not edited:
         return None
     more = f" and {len(edited) - 1:,} more" if edited[1:] else ""
@@ -69,3 +89,13 @@ def _uncommitted_note(repository: Repository, coverage: Coverage) -> str | None:
         f"Uncommitted edits to {edited[0]}{more} were not judged, and the reports' line numbers may not be "
         "HEAD's. Commit them, or use `mergeward local`."
     )
+
+
+def _age_note(root: Path, reports: Sequence[Report], change: Change, coverage: Coverage) -> str | None:
+    """Only a note, as a checkout or a download also changes a file's time."""
+    with suppress(OSError):
+        newest = max(getmtime(root / report.name) for report in reports)
+        for file in change.files:
+            if file.path in coverage.files and getmtime(f"{root}/{file.path}") > newest:
+                return f"{file.path} is newer than the reports. If it changed since, run the tests again."
+    return None

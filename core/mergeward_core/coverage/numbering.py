@@ -5,6 +5,7 @@ JavaScript's tools disagree with each other about that and about U+2028 and U+20
 """
 
 import re
+from collections.abc import Set
 
 from mergeward_core.coverage.hits import Lines
 from mergeward_core.languages.source import Source
@@ -33,6 +34,18 @@ def as_git_numbers(lines: Lines, source: Source) -> tuple[set[int], set[int]]:
     # Where one of git's lines holds several of the report's, it is covered only if they all are.
     missing = {pieces[line][0] for line in missing if line < len(pieces)}
     return {pieces[line][0] for line in covered if line < len(pieces)} - missing, missing
+
+
+def is_of_older_version(listed: Set[int], old: Source, new: Source) -> bool:
+    """Whether the listed lines fit only the old text. Other languages' tools may list a blank line."""
+    if not new.language or new.language.name not in ("Python", "Java"):
+        return False
+    return not _all_written(listed, new) and _all_written(listed, old)
+
+
+def _all_written(listed: Set[int], source: Source) -> bool:
+    lines = source.lines
+    return max(listed, default=0) < len(lines) and all(map(bytes.strip, map(lines.__getitem__, listed)))
 
 
 def _misfits(listed: set[int], lines: list[bytes]) -> int:

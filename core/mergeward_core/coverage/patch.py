@@ -1,16 +1,17 @@
 """Which of a change's lines count, and whether each one ran."""
 
-from collections.abc import Iterable, Set
+from collections.abc import Set
 from dataclasses import replace
 
 from mergeward_core.coverage.hits import Coverage, Lines
-from mergeward_core.coverage.numbering import as_git_numbers
+from mergeward_core.coverage.numbering import as_git_numbers, is_of_older_version
 from mergeward_core.coverage.result import FileResult
 from mergeward_core.coverage.statuses import Statuses
 from mergeward_core.diff.change import Change, FileChange, Hunk
 from mergeward_core.diff.moves import find_moved
 from mergeward_core.diff.regions import Edit
 from mergeward_core.diff.respacing import find_respaced
+from mergeward_core.errors import CannotEvaluate, Problem
 from mergeward_core.languages import family_of
 from mergeward_core.languages.source import Source
 
@@ -26,7 +27,7 @@ def judge_files(change: Change, coverage: Coverage, statuses: Statuses) -> tuple
     for (result, edit), (_, same), moved in zip(examined, respaced, find_moved(edits, respaced), strict=True):
         if result and edit.new and edit.added:
             lines = coverage.files.get(result.path)
-            results.append(_charge(result, edit.new, lines, edit.added.keys(), same | moved))
+            results.append(_charge(result, edit, edit.new, lines, same | moved))
         elif result:
             results.append(result)
     return tuple(sorted(results, key=lambda result: result.path))
@@ -56,13 +57,15 @@ def _stays_source(old: Source, new: Source, statuses: Statuses) -> bool:
 
 
 def _charge(
-    result: FileResult, source: Source, lines: Lines | None, added: Iterable[int], spared: Set[int]
+    result: FileResult, edit: Edit, source: Source, lines: Lines | None, spared: Set[int]
 ) -> FileResult:
     covered, missing = (set(), set()) if lines is None else as_git_numbers(lines, source)
     listed = None if lines is None else covered | missing
+    if listed and edit.old and is_of_older_version(listed, edit.old, source):
+        raise CannotEvaluate(_outdated(source.path))
     charged: set[int] = set()
     excused: set[int] = set()
-    for line in added:
+    for line in edit.added:
         if line not in source.test_lines and (counted := _counts_as(line, source, listed)):
             (excused if line in spared else charged).add(counted)
     return replace(
@@ -71,6 +74,13 @@ def _charge(
         missing=tuple(sorted(charged - covered)),
         spared=tuple(sorted(excused - charged)),
     )
+
+
+def _outdated(path: str) -> Problem:
+    detail = (
+        f"The lines that the reports list for {path} are those it had before the change. Run the tests again."
+    )
+    return Problem("The coverage report is older than the change", detail)
 
 
 def _counts_as(line: int, source: Source, listed: Set[int] | None) -> int | None:

@@ -10,7 +10,7 @@ from mergeward_core.coverage.formats import parse_report
 from mergeward_core.coverage.formats.go import executable_lines
 from mergeward_core.coverage.formats.record import Record, Unreadable
 from mergeward_core.coverage.hits import Coverage, Lines
-from mergeward_core.coverage.paths.names import is_from_windows
+from mergeward_core.coverage.paths.names import needs_folding
 from mergeward_core.coverage.paths.resolver import Placed, Resolver
 from mergeward_core.errors import CannotEvaluate, Problem
 from mergeward_core.tree import Tree
@@ -45,8 +45,8 @@ def read_reports(
     ambiguous: dict[str, Problem] = {}
     for report in reports:
         records = _parse(report)
-        folded = any(map(is_from_windows, [*records[0].roots, *(record.name for record in records)]))
-        placements = list(resolver(folded).resolve(records, report.name, report.folder))
+        folded = needs_folding([*records[0].roots, *(record.name for record in records)])
+        placements = resolver(folded).resolve(records, report.name, report.folder)
         if not placements:
             raise CannotEvaluate(_foreign(report, records))
         repeated: dict[str, list[Lines]] = defaultdict(list)

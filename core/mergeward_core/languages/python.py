@@ -13,9 +13,10 @@ _PLAIN_STRING = re.compile(r"[rRuUbB]*['\"]")
 _TYPE = re.compile(
     r"class \w+ \( (?:typing \. )?(?:Protocol|TypedDict)\b.*:(?: \.\.\.)?"
     r"|type \w+ [=\[].*|\w+ : (?:typing \. )?TypeAlias = .*|\w+ = (?:typing \. )?(?:TypeVar|NewType) \(.*"
+    r"|\w+ = (?:typing \. )?(?:Union|Optional|Literal|Callable) \[[^(;]*|if (?:typing \. )?TYPE_CHECKING :"
 )
 _AROUND_TYPES = re.compile(
-    r"(?:import|from) [^;]*|if (?:typing \. )?TYPE_CHECKING :|@ (?:property|overload|runtime_checkable)"
+    r"(?:import|from) [^;]*|@ (?:property|overload|runtime_checkable)"
     r"|(?:async )?def .*:(?: \.\.\.)?|\w+ : [^=;]+|\.\.\.|pass"
 )
 

@@ -73,7 +73,13 @@ def test_a_new_file_is_taken_at_its_word_and_named():
 
 
 @pytest.mark.parametrize(
-    "text", [CODE + MARK, f"HEADER = {MARK!r}\n", f'"""Sends generated invoices."""\n{CODE}']
+    "text",
+    [
+        CODE + MARK,
+        f"HEADER = {MARK!r}\n",
+        f'"""Sends generated invoices."""\n{CODE}',
+        f"# User generated content. Do not modify this.\n{CODE}",
+    ],
 )
 def test_talk_of_generated_code_is_no_mark(text):
     assert judged("a.py", text).status == "unmeasured"

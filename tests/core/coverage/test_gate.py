@@ -121,6 +121,12 @@ def test_a_lone_carriage_return_does_not_shift_the_report(marks):
     assert file_verdict("a.js", before, f"{before}c();\n", marks).missing == (4,)
 
 
+@pytest.mark.parametrize(("marks", "outcome"), [("++ +", Outcome.ERROR), ("+++ +", Outcome.PASSED)])
+def test_a_report_from_before_the_change_is_an_error_and_no_pass(marks, outcome):
+    result = verdict({"a.py": "a()\nb()\n\nc()\n"}, {"a.py": "x()\na()\nb()\n\nc()\n"}, {"a.py": marks})
+    assert result.outcome == outcome
+
+
 def test_a_form_feed_ends_no_line():
     assert file_verdict("a.py", "a()\n\f\n", "a()\n\f\nb()\n", "+ -").missing == (3,)
 

@@ -134,6 +134,8 @@ def test_each_line_knows_its_statement(path, end):
             "a.py",
             "from typing import Protocol\nclass A(Protocol):\n    n: int\n    def f(self, a=1) -> int: ...\n",
         ),
+        ("a.py", "from typing import Union\nMoney = Union[int, float]\n"),
+        ("a.py", "import typing\nif typing.TYPE_CHECKING:\n    from a import B\n"),
         ("a.py", b"# caf\xe9\r# two\n"),
         ("a.js", "'use strict';\n/* run();\n */\n// later\n"),
         (

@@ -35,18 +35,20 @@ def parse_report(stream: BinaryIO, forced: str | None = None) -> list[Record]:
     first = next(content, b"")
     if not first.strip():
         raise Unreadable("is empty")
-    parsed = _choose(first[:_START], forced).parse(chain([first], content))
+    name = forced or _recognised(first[:_START])
+    parsed = FORMATS[name].parse(chain([first], content))
     records = list(islice(parsed, MOST_RECORDS + 1))
     if len(records) > MOST_RECORDS:
         raise Unreadable(f"lists more than {MOST_RECORDS:,} files, which is the limit")
     if not any(record.lines.total_count or record.blocks for record in records):
-        reading = f" when read as {forced}" if forced else ""
-        raise Unreadable(f"is empty{reading}: it lists no executable line, so nothing was measured")
+        raise Unreadable(
+            f"is empty when read as {name}: it lists no executable line, so nothing was measured"
+        )
     return records
 
 
-def _choose(start: bytes, forced: str | None) -> Format:
+def _recognised(start: bytes) -> str:
     for name, candidate in FORMATS.items():
-        if name == forced if forced else candidate.recognises(start):
-            return candidate
+        if candidate.recognises(start):
+            return name
     raise Unreadable(f"is in none of the formats that Mergeward reads ({', '.join(sorted(FORMATS))})")

@@ -32,20 +32,26 @@ class _Cobertura(Reader):
         self.roots: list[str] = []
         self._text: list[str] = []
         self._name = ""
+        self._method_rows: list[Row] = []
 
     def row(self, line: Attributes) -> Row:
         return row_of(line["number"], is_hit(line["hits"]))
 
     def start(self, tag: str, attributes: Attributes) -> None:
         if tag == "class":
-            self._name, self.rows = attributes["filename"], []
+            self._name, self.rows, self._method_rows = attributes["filename"], [], []
+        elif tag == "methods":
+            self.rows, self._method_rows = self._method_rows, self.rows
         elif tag == "source":
             self._text = []
             self.parser.CharacterDataHandler = self._text.append
 
     def end(self, tag: str) -> None:
         if tag == "class":
-            self.records.append(Record(self._name, lines_of(self.rows)))
+            # A method repeats its class's lines, or in Istanbul's reports has only its declaration.
+            self.records.append(Record(self._name, lines_of(self.rows or self._method_rows)))
+        elif tag == "methods":
+            self.rows, self._method_rows = self._method_rows, self.rows
         elif tag == "source":
             self.parser.CharacterDataHandler = None
             self.roots.append("".join(self._text).strip())

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from mergeward_core.coverage.formats.markup import Attributes, Reader, root_element
-from mergeward_core.coverage.formats.record import Record, Row, is_hit, lines_of, row_of
+from mergeward_core.coverage.formats.record import Record, Row, Unreadable, is_hit, lines_of, row_of
 
 
 def recognises(start: bytes) -> bool:
@@ -23,6 +23,8 @@ class _Jacoco(Reader):
 
     def row(self, line: Attributes) -> Row:
         """One covered instruction is enough."""
+        if "ci" not in line and "mi" not in line:  # gcovr's imitation
+            raise Unreadable("does not say which of its lines ran; write LCOV or Cobertura instead")
         return row_of(line["nr"], is_hit(line.get("ci", "0")))
 
     def start(self, tag: str, attributes: Attributes) -> None:

@@ -110,9 +110,7 @@ def _may_join(placing: Placing, guess: Guess, expected: set[int]) -> bool:
     if _is_ci(guess.folder) and not any(map(_is_ci, placing.checkouts)):
         return True
     paths = set().union(*guess.matches.values())
-    if not placing.claimed.keys().isdisjoint(paths) or not expected <= guess.matches.keys():
-        return False
-    return len(paths) > 1 or (not placing.checkouts and "/" in min(paths))
+    return len(paths) > 1 and placing.claimed.keys().isdisjoint(paths) and expected <= guess.matches.keys()
 
 
 def _dispute(placing: Placing, guess: Guess, earlier: Sequence[Guess]) -> None:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Set
 from functools import cached_property
+from unicodedata import normalize
 
 from mergeward_core.coverage.formats.record import Record
 from mergeward_core.coverage.paths.names import splits
@@ -10,7 +11,7 @@ from mergeward_core.tree import Tree
 
 
 class Index:
-    """With `folded`, for reports from Windows, every name that goes in or out is in lower case."""
+    """With `folded`, every name that goes in or out is in lower case, with its accents composed."""
 
     def __init__(self, tree: Tree, *, folded: bool = False) -> None:
         self.tree = tree
@@ -18,11 +19,11 @@ class Index:
         self._spellings: dict[str, list[str]] = defaultdict(list)
         if folded:
             for path in sorted(tree.paths):
-                self._spellings[path.lower()].append(path)
+                self._spellings[self.fold(path)].append(path)
         self.paths: Set[str] = self._spellings.keys() if folded else tree.paths
 
     def fold(self, name: str) -> str:
-        return name.lower() if self.folded else name
+        return normalize("NFC", name).lower() if self.folded else name
 
     def spellings(self, path: str) -> list[str]:
         """The tree's own paths for one of `paths`."""

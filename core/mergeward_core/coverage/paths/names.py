@@ -2,10 +2,12 @@
 
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from unicodedata import is_normalized
 from urllib.parse import unquote
 
 _DRIVE = re.compile(r"^(?://[?.]/|/)?([A-Za-z]:)(?=/|$)")
+_DRIVE_ON_A_LINE = re.compile(r"\n(?:file:)?/*+[A-Za-z]:(?:/|$)", re.MULTILINE)
 _URI = re.compile(r"file:(?://(?:localhost)?)?", re.IGNORECASE)
 # What build tools write in place of the project's folder.
 _PLACEHOLDER = re.compile(
@@ -43,8 +45,10 @@ def normalise(name: str) -> str:
     return "" if name == "." else name.replace("//", "/")
 
 
-def is_from_windows(name: str) -> bool:
-    return "\\" in name or (":" in name and bool(_DRIVE.match(name.removeprefix("file://"))))
+def needs_folding(names: Iterable[str]) -> bool:
+    """Whether a name is from Windows, or has its accents apart, as macOS may write them."""
+    text = "\n".join(["", *names])
+    return "\\" in text or bool(_DRIVE_ON_A_LINE.search(text)) or not is_normalized("NFC", text)
 
 
 def join(folder: str, name: str) -> str:

@@ -6,6 +6,9 @@ from collections.abc import Sequence
 from mergeward_core.coverage.paths.names import below, is_usually_untracked, join
 from mergeward_core.coverage.paths.placing import Matches, Name, Placing, united
 
+_MANIFESTS = ("package.json", "pyproject.toml", "setup.py", "Cargo.toml", "composer.json", "pubspec.yaml")
+_MOST_STRAYS = 3  # fewer than this many names that the tree lacks, for each that it has
+
 
 def place_relative(placing: Placing, names: Sequence[Name], nearby: Sequence[str], *, certain: bool) -> None:
     """`certain` says that the names are relative to a nearby folder, if one has any of them."""
@@ -14,19 +17,23 @@ def place_relative(placing: Placing, names: Sequence[Name], nearby: Sequence[str
     if near and (home or certain or len(near) == len(everyone)):
         placing.accept_all(near)
         return
+    expected = {number for number, name in names if not is_usually_untracked(name)}
     elsewhere = _elsewhere(placing, names, climb=not near)
     if near:
         # Any report lies below the root, so the root gives way to a folder that explains more.
         better = [guess for guess in elsewhere if guess.keys() > near.keys()]
         outvoted = better and 2 * len(near) < len(everyone)
-        placing.accept_all(united(better if outvoted else [near, *better]))
+        guess = united(better if outvoted else [near, *better])
+        known = guess.keys() | placing.matches.keys()
+        if len(expected - known) < _MOST_STRAYS * len(known):
+            placing.accept_all(guess)
         return
     guess = united(elsewhere)
     whole = [one for one in elsewhere if len(one) == len(guess)]
     # Where no one folder explains them, or a name comes twice, several projects' reports were joined.
     if whole and max(Counter(name for _, name in names).values()) == 1:
         guess = united(whole)
-    if placing.is_credible(guess, {number for number, name in names if not is_usually_untracked(name)}):
+    if placing.is_credible(guess, expected):
         placing.accept_all(guess)
 
 
@@ -56,4 +63,13 @@ def _elsewhere(placing: Placing, names: Sequence[Name], *, climb: bool) -> list[
     for number, tail in tails:
         for home in homes.get(tail, ()):
             guesses[home][number].add(join(home, tail))
-    return list(guesses.values())
+    project = _own_project(placing)
+    return [guess for home, guess in guesses.items() if not project or f"{home}/".startswith(f"{project}/")]
+
+
+def _own_project(placing: Placing) -> str:
+    """A report that lies in one package of a monorepo says nothing about the next."""
+    for folder in placing.nearby:
+        if any(join(folder, manifest) in placing.index.paths for manifest in _MANIFESTS):
+            return folder
+    return ""

@@ -31,7 +31,7 @@ class _Unplaced:
 
 
 class Resolver:
-    """With `folded`, letter case is ignored, as on Windows."""
+    """With `folded`, names are compared as Windows and macOS compare them."""
 
     def __init__(self, tree: Tree, root: str | None, strip_prefixes: Sequence[str], *, folded: bool) -> None:
         self._index = Index(tree, folded=folded)
@@ -42,32 +42,42 @@ class Resolver:
         prefixes = [(self._normal(old), self._normal(new)) for old, _, new in pairs]
         self._prefixes = sorted(prefixes, key=lambda pair: -len(pair[0]))
 
-    def resolve(self, records: Sequence[Record], report_name: str, folder: str | None) -> Iterator[Placed]:
+    def resolve(self, records: Sequence[Record], report_name: str, folder: str | None) -> list[Placed]:
         """The records that are, or may be, about a file of the tree."""
         report_name = self._normal(report_name)
+        nearby = self._nearby(report_name, folder)
+        if plain := self._plain_paths(records, nearby):
+            return [Placed(record, (path,), True) for record, path in zip(records, plain, strict=True)]
+
+        def work_out(records: Sequence[Record]) -> list[Placed]:
+            placing = Placing(records, self._index, nearby)
+            return list(self._work_out(placing, report_name, certain=folder is not None))
+
+        return work_out(records) or work_out(list(filter(None, map(_without_overlap, records))))
+
+    def _nearby(self, report_name: str, folder: str | None) -> list[str]:
         nearby = [""] if report_name.startswith("/") else names.ancestors(report_name)
+        if mirrored := names.below("coverage", report_name):  # Nx writes libs/cart's to coverage/libs/cart
+            nearby = names.ancestors(mirrored)
         if folder is not None:
             known = self._normal(folder)
-            nearby = list(dict.fromkeys([known, *nearby, *names.ancestors(known)]))
-        plain = self._plain_paths(records, nearby[0])
-        if plain and all(map(self._index.paths.__contains__, plain)):
-            return (Placed(record, (path,), True) for record, path in zip(records, plain, strict=True))
-        return self._work_out(Placing(records, self._index, nearby), report_name, certain=folder is not None)
+            nearby = [known, *nearby, *names.ancestors(known)]
+        return list(dict.fromkeys(nearby))
 
-    def _plain_paths(self, records: Sequence[Record], home: str) -> list[str]:
+    def _plain_paths(self, records: Sequence[Record], nearby: Sequence[str]) -> list[str]:
         """Where the files are if the names need no work, as in most reports. Empty if they may need some."""
-        roots = records[0].roots  # the same for all
-        if self._prefixes or self._index.folded or len(roots) > 1:
+        first, paths = records[0], self._index.paths
+        if self._prefixes or self._index.folded or first.modules or first.blocks or len(first.roots) > 1:
             return []
-        if any(record.modules or record.name.endswith(".go") for record in records):
-            return []
-        inside = f"{self._root}/"
-        if roots:
-            home = f"{self._normal(roots[0])}/"
-            return [(home + r.name).removeprefix(inside) for r in records] if home.startswith(inside) else []
-        if records[0].name.startswith(inside):
-            return [r.name[len(inside) :] if r.name.startswith(inside) else "" for r in records]
-        return [names.join(home, record.name) for record in records]
+        root = "".join(f"{self._normal(root)}/" for root in first.roots)  # the same for all records
+        written = [root + record.name for record in records]
+        if self._root and names.below(self._root, written[0]):
+            inside = f"{self._root}/"
+            plain = [name[len(inside) :] if name.startswith(inside) else "" for name in written]
+        else:
+            tries = ([f"{home}/{name}" for name in written] if home else written for home in nearby)
+            plain = next((tried for tried in tries if not paths.isdisjoint(tried)), [])
+        return plain if all(map(paths.__contains__, plain)) else []
 
     def _work_out(self, placing: Placing, report_name: str, *, certain: bool) -> Iterator[Placed]:
         records, nearby, unplaced = placing.records, placing.nearby, _Unplaced()
@@ -152,3 +162,12 @@ class Resolver:
         written = names.normalise(record.name)
         spellings = self._index.spellings(matches[0])
         return [path for path in spellings if written.endswith(path) or path.endswith(written)] or spellings
+
+
+def _without_overlap(record: Record) -> Record | None:
+    """Some tools give `/ci/shop/src` as the root of `src/cart.py`."""
+    for root in record.roots:
+        for folder, tail in names.splits(names.normalise(root)):
+            if tail and names.below(tail, names.normalise(record.name)):
+                return record._replace(roots=(folder,))
+    return None

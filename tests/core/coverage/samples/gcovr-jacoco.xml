@@ -1,0 +1,3 @@
+<?xml version='1.0' encoding='utf-8'?>
+<!DOCTYPE report SYSTEM 'https://www.jacoco.org/jacoco/trunk/coverage/report.dtd'>
+<report name="GCOVR report"><package name="c"><sourcefile name="fee.c"><line nr="1"/><line nr="4" mb="1" cb="1"/><line nr="5"/><line nr="7"/><line nr="10"/><counter type="LINE" missed="1" covered="4"/><counter type="BRANCH" missed="1" covered="1"/><counter type="METHOD" missed="0" covered="2"/></sourcefile><counter type="LINE" missed="1" covered="4"/><counter type="BRANCH" missed="1" covered="1"/><counter type="METHOD" missed="0" covered="2"/></package><counter type="LINE" missed="1" covered="4"/><counter type="BRANCH" missed="1" covered="1"/><counter type="METHOD" missed="0" covered="2"/></report>
