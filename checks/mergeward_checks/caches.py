@@ -24,14 +24,14 @@ class Caches:
         self._folder, self._runner = folder, runner
 
     @contextmanager
-    def use(self, scope: str | None, *, private: bool, cancel: Cancel) -> Iterator[Path]:
-        """`private`: the job has the operator's variables. What they unlock stays away from jobs without."""
-        if scope is not None and not re.fullmatch(r"\w[\w.-]*", scope):
+    def use(self, scope: str | None, *, private: bool, fork: bool, cancel: Cancel) -> Iterator[Path]:
+        """A fork starts cold: a branch's cache holds traces of private packages, submodules and tokens."""
+        if (fork or scope is not None) and not re.fullmatch(r"\w[\w.-]*", scope or ""):
             raise ValueError(f"{scope!r} cannot name a cache")
         family = "private" if private else "open"
         with held(self._folder / (family if scope is None else f"{family}-{scope}")) as folder:
             files = folder / "files"
-            if scope is not None and not files.exists():
+            if scope is not None and not fork and not files.exists():
                 with turn(folder / "seed.lock", cancel), held(self._folder / family) as branch:
                     self._seed(files, branch / "files", cancel)
             files.mkdir(exist_ok=True)

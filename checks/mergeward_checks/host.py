@@ -14,7 +14,7 @@ from mergeward_checks.checkout import Checkout, Job
 from mergeward_checks.environment import PROXY_VARIABLES, cache_environment, jobs_environment, pick
 from mergeward_checks.mirror import AccessDenied, Mirror, NotFound
 from mergeward_checks.process import Cancel, Completed
-from mergeward_checks.retention import evict, throw_if_unused
+from mergeward_checks.retention import Retention, throw_if_unused
 from mergeward_checks.sandbox.bubblewrap import Sandbox, Sandboxed
 from mergeward_checks.sandbox.diagnosis import cure
 from mergeward_checks.sandbox.limits import Limits
@@ -22,7 +22,7 @@ from mergeward_checks.sandbox.runner import Launch, Runner, Unsandboxed
 from mergeward_checks.sandbox.toolchains import find_toolchains
 from mergeward_checks.sandbox.upstream import Upstreams
 from mergeward_checks.source import Source
-from mergeward_checks.storage import Trash, held, unused
+from mergeward_checks.storage import Trash, held
 from mergeward_checks.submodules import Submodule
 from mergeward_checks.workdir import Workdir, Workspace
 from mergeward_core.errors import CannotEvaluate, ConfigError, MergewardError, Problem
@@ -70,6 +70,7 @@ class Host:
         self._tool_paths += filter(Path.is_dir, [self._data / "tools"])
         self._secret_paths = [self._data, *map(Path, secret_paths)]
         self._trash = Trash(self._data / "trash")
+        self._retention = Retention(self._trash, _tidy)
 
     def self_test(self) -> None:
         """Starts a command as a job would. Raises MergewardError with the cure."""
@@ -102,12 +103,8 @@ class Host:
     def prune(self, max_age_days: float, budget_bytes: int) -> int:
         """Removes mirrors and caches that are too old or over the budget. Returns the bytes freed."""
         stored = [*self._data.glob("mirrors/*"), *self._data.glob("caches/*/*")]
-        freed = evict(stored, self._trash, max_age_days, budget_bytes)
+        freed = self._retention.evict(stored, max_age_days, budget_bytes)
         self.sweep()
-        for folder in self._data.glob("mirrors/*/repository.git"):
-            with unused(folder.parent) as free, suppress(CannotEvaluate):
-                if free:
-                    Mirror(folder.parent, int(folder.parent.name)).tidy()
         return freed
 
     def forget(self, repository_id: int, scope: str | None = None) -> None:
@@ -136,10 +133,11 @@ class Host:
         scope: str | None,
         cancel: Cancel,
         log: Callable[[str], None],
+        fork: bool = False,
         variables: Mapping[str, str] = MappingProxyType({}),
         submodules: Callable[[str, str], Mirror] | None = None,
     ) -> Workspace:
-        """`scope` names a pull request's own cache, or is None for a trusted branch.
+        """`scope` names a pull request's own cache, or is None for a trusted branch. A `fork`'s starts empty.
 
         `submodules(url, sha)` gives a mirror that has the commit and stays held for as long as
         `mirror` is, or raises CannotEvaluate. The job can read all of that mirror.
@@ -151,15 +149,17 @@ class Host:
             return submodules(submodule.url, submodule.sha).source
 
         job = Job(cancel, log, variables, find_submodule)
-        return _HostWorkspace(job, lambda sha: self._workdir(mirror, scope, job, sha))
+        return _HostWorkspace(job, lambda sha: self._workdir(mirror, scope, fork, job, sha))
 
     @contextmanager
-    def _workdir(self, mirror: Mirror, scope: str | None, job: Job, sha: str) -> Iterator[Workdir]:
+    def _workdir(
+        self, mirror: Mirror, scope: str | None, fork: bool, job: Job, sha: str
+    ) -> Iterator[Workdir]:
         caches = Caches(
             self._data / "caches" / str(mirror.repository_id), lambda at: self._runner(at, job.say)
         )
         with (
-            caches.use(scope, private=bool(job.variables), cancel=job.cancel) as files,
+            caches.use(scope, private=bool(job.variables), fork=fork, cancel=job.cancel) as files,
             self._job_folder() as root,
         ):
             runner = self._runner(root, job.say)
@@ -194,6 +194,12 @@ class Host:
         toolchains = find_toolchains(os.environ, self._tool_paths, self._secret_paths)
         upstreams = Upstreams.read(os.environ) if self.sandboxed else Upstreams()
         return Sandbox(toolchains, jobs_environment(os.environ), self._network, upstreams, self._limits)
+
+
+def _tidy(folder: Path) -> None:
+    if (folder / "repository.git").exists():
+        with suppress(CannotEvaluate):
+            Mirror(folder, int(folder.name)).tidy()
 
 
 def _ignore(text: str) -> None:

@@ -76,10 +76,12 @@ class Mirror:
         if all(map(self.has, wanted)):
             return
         with turn(self._lock, cancel) as lock:
+            needed = [name for name in dict.fromkeys(wanted) if not self.has(name)]
+            if not needed:  # whoever had the turn before us fetched them
+                return
             if self._unfinished.exists():
                 self._clear_leftovers()
             self._unfinished.touch()
-            needed = [name for name in dict.fromkeys(wanted) if not self.has(name)]
             done = self._fetch(url, token, needed, cancel, lock)
             if not done.ok and self._drop_refs_in_the_way(needed):
                 done = self._fetch(url, token, needed, cancel, lock)

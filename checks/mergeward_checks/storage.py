@@ -31,7 +31,7 @@ def held(folder: Path) -> Iterator[Path]:
                 yield folder
                 return
         finally:
-            os.close(descriptor)
+            _release(descriptor)
 
 
 @contextmanager
@@ -45,7 +45,7 @@ def unused(folder: Path) -> Iterator[bool]:
     try:
         yield _try_lock(descriptor) and _still_at(folder, descriptor)
     finally:
-        os.close(descriptor)
+        _release(descriptor)
 
 
 @contextmanager
@@ -56,6 +56,12 @@ def turn(lock: Path, cancel: Cancel) -> Iterator[int]:
             cancel.check()
             time.sleep(0.01)
         yield file.fileno()
+
+
+def _release(descriptor: int) -> None:
+    """Closing is not enough while a process that another thread is starting has a copy."""
+    fcntl.flock(descriptor, fcntl.LOCK_UN)
+    os.close(descriptor)
 
 
 def _try_lock(descriptor: int) -> bool:
@@ -81,16 +87,15 @@ def remove_tree(folder: Path) -> None:
 
 
 def disk_usage(folder: Path) -> int:
-    total = (
-        _coreutil("du", "-sk", "--", str(folder)).output.rstrip("\n").rpartition("\n")[2].partition("\t")[0]
-    )
+    printed = _coreutil("du", "-sk", "--", str(folder)).output
+    total = printed.rstrip("\n").rpartition("\n")[2].partition("\t")[0]  # complaints come before it
     return int(total) * 1024 if total.isdigit() else 0
 
 
 def _coreutil(*argv: str) -> process.Completed:
-    return process.run(
-        argv, cwd="/", env={"PATH": os.environ.get("PATH", os.defpath)}, timeout=_SLOWEST_SECONDS
-    )
+    """Housekeeping, so jobs and requests go first."""
+    env = {"PATH": os.environ.get("PATH", os.defpath)}
+    return process.run(["nice", *argv], cwd="/", env=env, timeout=_SLOWEST_SECONDS)
 
 
 class Trash:

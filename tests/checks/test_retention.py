@@ -1,6 +1,7 @@
 import os
 import time
 
+from mergeward_checks import retention
 from tests.support.machine import sh
 
 MB, DAY = 2**20, 86_400
@@ -41,6 +42,22 @@ def test_over_the_budget_the_longest_unused_goes_first(machine):
         age(machine, f"caches/1/open-pr-{number}", days)
     assert MB <= machine.host.prune(30, int(2.8 * MB)) < 2 * MB
     assert stored(machine) == ["caches/1/open", "caches/1/open-pr-1", "caches/1/open-pr-3", "mirrors/1"]
+
+
+def test_a_folder_is_measured_again_only_once_a_job_may_have_changed_it(machine, monkeypatch):
+    measured = []
+    monkeypatch.setattr(retention, "disk_usage", lambda folder: measured.append(folder.name) or 0)
+
+    def prune():
+        measured.clear()
+        machine.host.prune(30, 100 * MB)
+        return sorted(measured)
+
+    with machine.workdir():
+        assert prune() == ["1", "open"]
+    assert (prune(), prune()) == (["1", "open"], [])
+    machine.says("true")
+    assert prune() == ["1", "open"]
 
 
 def test_nothing_is_taken_from_under_a_job_and_the_next_job_starts_afresh(machine):

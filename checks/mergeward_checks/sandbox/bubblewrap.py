@@ -4,7 +4,7 @@ import os
 import shutil
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -91,13 +91,15 @@ class Sandboxed:
         limits = self._sandbox.limits
         link, meter = Link(self._proxy), Meter(limits, self._root)
         with link.open() as channel, _readable(syscall_filter(os.uname().machine)) as rules:
-            return launch.through(
+            done = launch.through(
                 [*argv, "--seccomp", str(rules), "--", *launcher],
                 limits.rlimits(own_user=True),
                 {"channel": channel, "listeners": len(self._proxy.ports)},
                 pass_fds=[channel, rules],
                 watch=lambda: meter.objection(link.proc),
             )
+        # Bubblewrap's own failure is exit 1, which would pass for the command's answer.
+        return done if link.proc is not None else replace(done, code=126)
 
     def _fixed_mounts(self) -> Iterator[tuple[str, ...]]:
         tools = self._sandbox.toolchains

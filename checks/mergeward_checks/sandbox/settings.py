@@ -5,6 +5,7 @@
 GATEWAY = "127.61.0.1"
 USER_ID = 1000
 _HOME = "/job/home"
+_MAVEN = "/job/cache/maven/repository"
 
 VARIABLES = {"HOME": _HOME, "USER": "job", "LOGNAME": "job"}
 
@@ -19,6 +20,6 @@ ETC = {
 }
 
 HOME_FILES = {
-    ".m2/settings.xml": "<settings><localRepository>/job/cache/maven/repository</localRepository></settings>\n",
+    ".m2/settings.xml": f"<settings><localRepository>{_MAVEN}</localRepository></settings>\n",
     ".gitconfig": "[user]\nname = Mergeward\nemail = mergeward@localhost\n",
 }

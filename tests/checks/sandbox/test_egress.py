@@ -113,7 +113,7 @@ def test_an_allowed_host_is_reached_with_no_proxy_setting(allowed, server):
 
 def test_tls_passes_through_unopened(allowed, server, tmp_path):
     key, certificate = tmp_path / "key.pem", allowed.repo.root / "ca.pem"
-    request = "openssl req -x509 -newkey ed25519 -nodes -subj /CN=registry.test".split()
+    request = ["openssl", "req", "-x509", "-newkey", "ed25519", "-nodes", "-subj", "/CN=registry.test"]
     subprocess.run([*request, "-keyout", key, "-out", certificate], check=True, capture_output=True)
     allowed.repo.commit({})
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
@@ -147,9 +147,10 @@ def test_a_name_that_does_not_exist_does_not_resolve(machine):
 
 
 def test_what_is_neither_tls_nor_http_is_refused_and_the_relay_carries_on(allowed, server):
+    openings = [b"SSH-2.0-client\r\n\r\n", b"\x16\3\1\0\1x", b"GET / HTTP/1.1\r\nHost: a..b\r\n\r\n", b""]
     code = f"""
 import socket
-for opening in (b"SSH-2.0-client\\r\\n\\r\\n", b"\\x16\\3\\1\\0\\1x", b"GET / HTTP/1.1\\r\\nHost: a..b\\r\\n\\r\\n", b""):
+for opening in {openings}:
     with socket.create_connection(("registry.test", {server.port})) as connection:
         connection.sendall(opening)
         connection.shutdown(socket.SHUT_WR)

@@ -13,7 +13,8 @@ import mergeward_checks
 import mergeward_core
 from mergeward_checks.host import Host
 from mergeward_checks.sandbox import diagnosis
-from mergeward_core.errors import ConfigError, MergewardError
+from mergeward_checks.scripts import is_targeted
+from mergeward_core.errors import CannotEvaluate, ConfigError, MergewardError
 
 # Those that we use of bubblewrap 0.4's. Ubuntu 22.04 ships 0.6, and Debian 12 came with 0.8.
 OLD_OPTIONS = {
@@ -77,9 +78,17 @@ def test_a_failed_self_test_quotes_bubblewrap_and_names_the_cure(tmp_path, bubbl
     assert cure in str(raised.value)
 
 
+def test_a_sandbox_that_fails_to_start_is_not_taken_for_a_target_scripts_no(machine, bubblewrap):
+    with machine.workdir() as workdir:
+        bubblewrap('echo "bwrap: Creating new namespace failed: Cannot allocate memory" >&2; exit 1')
+        with pytest.raises(CannotEvaluate, match="could not start"):
+            is_targeted(workdir, "true", env={})
+
+
 def test_a_missing_bubblewrap_is_named_and_only_the_setting_runs_without_it(tmp_path, monkeypatch):
     (tmp_path / "bin").mkdir()
-    (tmp_path / "bin/rm").symlink_to(shutil.which("rm"))
+    for program in ("nice", "rm"):
+        (tmp_path / "bin" / program).symlink_to(shutil.which(program))
     monkeypatch.setenv("PATH", str(tmp_path / "bin"))
     with pytest.raises(MergewardError, match="apt-get install bubblewrap"):
         Host(tmp_path / "data").self_test()
@@ -98,7 +107,7 @@ def test_the_files_that_cures_name_exist(pytestconfig):
 
 
 def test_jobs_run_for_a_server_that_is_not_root(pytestconfig):
-    """Under root it runs as `nobody`, from a copy, since root's own Python may be out of that user's reach."""
+    """Root runs it as `nobody`, from a copy, since root's own files may be out of that user's reach."""
     as_root = not os.getuid()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
