@@ -26,7 +26,7 @@ _PROPERTIES = (
     ("clover", rb'\.php"', "sonar.php.coverage.reportPaths"),
 )
 _START = 256 * 1024
-_BUILT = "**/node_modules/**,**/.venv/**,**/target/**,**/build/**"
+_BUILT = "**/node_modules/**,**/.venv/**,**/target/**,**/build/**,**/dist/**"
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,11 @@ class Sonar:
     url: str
     token: str = field(repr=False)
     project_key: str
+    branch: str = ""  # other than the default one
+
+    @classmethod
+    def of_branch(cls, url: str, token: str, repository: str, branch: str, default_branch: str) -> Self:
+        return cls(url, token, repository.replace("/", "_"), "" if branch == default_branch else branch)
 
 
 class Scan:
@@ -43,6 +48,7 @@ class Scan:
         self._sonar, self._job = sonar, job
         self._wraps_build = False
         self._began = False
+        self._own_settings = job.layout.text("sonar-project.properties")
 
     def __enter__(self) -> Self:
         return self
@@ -57,10 +63,11 @@ class Scan:
             return
         self._wraps_build = True
         opencover = f"{self._job.workdir.scratch.path}/dotnet-*/*/*/coverage.opencover.xml"
+        opencover += ",**/coverage.opencover.xml"  # from `coverage.command`
         properties = self._properties(reports)
         properties |= {f"sonar.{language}.opencover.reportsPaths": opencover for language in ("cs", "vbnet")}
         flags = [f"/d:{name}={value}" for name, value in properties.items()]
-        self._began = self._run(["dotnet", "sonarscanner", "begin", f"/k:{self._sonar.project_key}", *flags])
+        self._began = self._run(["dotnet", "sonarscanner", "begin", f"/k:{self._key()}", *flags])
 
     def send(self, reports: Sequence[Report]) -> None:
         if self._wraps_build:
@@ -68,13 +75,22 @@ class Scan:
         if not self._job.workdir.has("sonar-scanner"):
             self._job.notes.append("SonarQube was not updated: `sonar-scanner` is not on the PATH.")
             return
-        own = self._job.layout.text("sonar-project.properties")
-        defaults = {"sonar.projectKey": self._sonar.project_key, "sonar.exclusions": _BUILT}
+        defaults = {"sonar.exclusions": _BUILT}
         if any(report.format == "jacoco" for report in reports) or self._job.layout.ending(".java"):
             defaults["sonar.java.binaries"] = "."
-        unset = {name: value for name, value in defaults.items() if not re.search(rf"(?m)^\s*{name}\b", own)}
-        properties = unset | self._properties(reports)
+        unset = {name: value for name, value in defaults.items() if not self._own(name)}
+        properties = {"sonar.projectKey": self._key()} | unset | self._properties(reports)
         self._analyse(["sonar-scanner", *(f"-D{name}={value}" for name, value in properties.items())])
+
+    def _own(self, name: str) -> str:
+        setting = re.search(rf"(?m)^[ \t]*{re.escape(name)}[ \t]*[=:][ \t]*(\S+)", self._own_settings)
+        return setting[1] if setting else ""
+
+    def _key(self) -> str:
+        """The Community edition keeps one branch for a project, so each other branch is a project too."""
+        key = self._own("sonar.projectKey") or self._sonar.project_key
+        branch = re.sub(r"[^A-Za-z0-9_.-]", "_", self._sonar.branch)
+        return f"{key}:{branch}" if branch else key
 
     def _properties(self, reports: Sequence[Report]) -> dict[str, str]:
         """The address is always ours, so that no file of the repository sends the token elsewhere."""

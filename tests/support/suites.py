@@ -36,6 +36,10 @@ class Measured:
         return self.measurement.problem
 
     @property
+    def commands(self):
+        return self.log.count("\n$ ")
+
+    @property
     def lines(self):
         """For each changed file that counts, its covered and its missing lines."""
         assert not self.result.problem, f"{self.result.problem}\n{self.log}"

@@ -22,7 +22,8 @@ allprojects { project ->
             def tests = project.rootProject.allprojects
                 .findAll { it.plugins.hasPlugin('java') }.collect { it.tasks.getByName('test') }
             report.dependsOn tests
-            report.executionData.from(project.files(tests.collect { it.jacoco.destinationFile }).filter { it.exists() })
+            def data = project.files(tests.collect { it.jacoco.destinationFile })
+            report.executionData.from(data.filter { it.exists() })
             report.sourceSets project.sourceSets.main
             report.reports.html.required.set(false)
             report.reports.xml.required.set(true)

@@ -17,9 +17,9 @@ def first_test(folder: str, paths: Iterable[str]) -> str | None:
     """Only the module's own folder can set it aside: `example` is also a package's name."""
     for path in paths:
         found = _TEST_SOURCE.search(path)
-        if found and "/resources/" not in path and not is_aside(path[: found.end(1)], folder):
-            if "src/it/" not in path and "src/main/" not in path:
-                return path
+        elsewhere = any(part in path for part in ("/resources/", "src/it/", "src/main/"))
+        if found and not elsewhere and not is_aside(path[: found.end(1)], folder):
+            return path
     return None
 
 

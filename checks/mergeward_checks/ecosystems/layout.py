@@ -5,10 +5,13 @@ import json
 import posixpath
 import re
 import tomllib
+from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from functools import cached_property
 from typing import Any
+
+import yaml
 
 from mergeward_core.languages import is_test
 from mergeward_core.tree import Tree
@@ -19,6 +22,11 @@ _ASIDE = re.compile(
     r"|templates?|playgrounds?|bench(es|marks?)?|e2e|cypress|vendor(ed)?|(third|3rd)[-_]?party|externals?"
     r"|node_modules|bower_components|site-packages|venv)_*|\..+|.*\{\{.*",
     re.IGNORECASE,
+)
+# Directly below these, such a name is that of a module or of one of the product's packages.
+_NOT_ASIDE = re.compile(
+    r"src/_*(example|sample|demo|doc|fixture|mock|template|playground|bench|external)\w*"
+    r"|(packages|libs|crates|services)/(mock|template|external|fixture)s?"
 )
 _TEST_FOLDER = re.compile(r"_*(tests?|specs?)_*", re.IGNORECASE)
 _CHORES = re.compile(
@@ -75,7 +83,7 @@ def aside(folder: str) -> str | None:
     """The start of the path up to a folder of examples, fixtures, documents or others' code, if any."""
     parts = folder.split("/")
     for depth, part in enumerate(parts, 1):
-        if _ASIDE.fullmatch(part):
+        if _ASIDE.fullmatch(part) and not _NOT_ASIDE.fullmatch("/".join(parts[:depth][-2:])):
             return "/".join(parts[:depth])
     return None
 
@@ -112,7 +120,9 @@ class Layout:
     def __init__(self, tree: Tree) -> None:
         self.tree = tree
         self._texts: dict[str, str] = {}
-        self._tomls: dict[str, dict[str, Any]] = {}
+        self._tables: dict[str, dict[str, Any]] = {}
+        self._endings: dict[tuple[str, ...], list[str]] = {}
+        self._folders: dict[tuple[str, ...], set[str]] = {}
 
     def __contains__(self, path: str) -> bool:
         return path in self.tree.paths
@@ -125,15 +135,25 @@ class Layout:
         return index
 
     def ending(self, *suffixes: str) -> list[str]:
-        extensions = {suffix.rpartition(".")[2] for suffix in suffixes}
-        paths = (path for extension in extensions for path in self._by_extension.get(extension, ()))
-        return sorted(path for path in paths if path.endswith(suffixes))
+        if suffixes not in self._endings:
+            extensions = {suffix.rpartition(".")[2] for suffix in suffixes}
+            paths = (path for extension in extensions for path in self._by_extension.get(extension, ()))
+            self._endings[suffixes] = sorted(path for path in paths if path.endswith(suffixes))
+        return self._endings[suffixes]
+
+    def below(self, folder: str, *suffixes: str) -> list[str]:
+        paths = self.ending(*suffixes)
+        if not folder:
+            return paths
+        return paths[bisect_left(paths, folder + "/") : bisect_left(paths, folder + "0")]  # "0" follows "/"
 
     def named(self, *names: str) -> list[str]:
         return [path for path in self.ending(*names) if posixpath.basename(path) in names]
 
     def folders_with(self, *names: str) -> set[str]:
-        return {posixpath.dirname(path) for path in self.named(*names)}
+        if names not in self._folders:
+            self._folders[names] = {posixpath.dirname(path) for path in self.named(*names)}
+        return self._folders[names]
 
     def first(self, folder: str, *names: str) -> str | None:
         """The first of the names that the folder holds."""
@@ -147,19 +167,21 @@ class Layout:
         return self._texts[path]
 
     def toml(self, folder: str, name: str) -> dict[str, Any]:
-        path = join(folder, name)
-        if path not in self._tomls:
-            try:
-                self._tomls[path] = tomllib.loads(self.text(path))
-            except (ValueError, RecursionError):
-                self._tomls[path] = {}
-        return self._tomls[path]
+        return self._table(join(folder, name), tomllib.loads)
 
     def json(self, folder: str, name: str) -> dict[str, Any]:
-        try:
-            return table(json.loads(self.text(folder, name)))
-        except (ValueError, RecursionError):
-            return {}
+        return self._table(join(folder, name), json.loads)
+
+    def yaml(self, folder: str, name: str) -> dict[str, Any]:
+        return self._table(join(folder, name), yaml.safe_load)
+
+    def _table(self, path: str, parse: Callable[[str], object]) -> dict[str, Any]:
+        if path not in self._tables:
+            try:
+                self._tables[path] = table(parse(self.text(path))) if path in self else {}
+            except (ValueError, RecursionError, yaml.YAMLError):
+                self._tables[path] = {}
+        return self._tables[path]
 
     def ini(self, folder: str, name: str, section: str) -> dict[str, str]:
         parser = configparser.ConfigParser(interpolation=None, strict=False)

@@ -52,11 +52,11 @@ class Maven:
     def test(self) -> list[Report]:
         run = self.run
         poms = {path: run.layout.text(path) for path in run.layout.named(_POM) if inside(path, run.folder)}
-        for path, pom in poms.items():
-            if (mended := _SUREFIRE.sub(_keeping_agent, pom)) != pom:
-                run.workdir.checkout.write(path, mended.encode())
         # A second agent would crash the JVM.
         own_agent = any("prepare-agent" in _INACTIVE.sub("", pom) for pom in poms.values())
+        for path, pom in poms.items():
+            if not own_agent and (mended := _SUREFIRE.sub(_keeping_agent, pom)) != pom:
+                run.workdir.checkout.write(path, mended.encode())
         plugin = _JACOCO if own_agent else f"{_JACOCO}:{_JACOCO_VERSION}"
         agent = [] if own_agent else [f"{plugin}:prepare-agent"]
         # One data file, read after every module's tests, so that they count for the modules that they call.
@@ -78,4 +78,5 @@ def _modules(layout: Layout, folder: str) -> list[str]:
 
 def _keeping_agent(surefire: re.Match[str]) -> str:
     """Surefire's own `argLine` replaces the one that starts JaCoCo's agent, unless it names it."""
-    return re.sub(r"<argLine>(?![^<]*[@$]\{)", "<argLine>@{argLine} ", surefire[0])
+    late = surefire[0].replace("${argLine}", "@{argLine}")  # `$` is filled in before JaCoCo has run
+    return re.sub(r"<argLine>(?![^<]*@\{argLine\})", "<argLine>@{argLine} ", late)

@@ -1,9 +1,11 @@
 """Rust: cargo-llvm-cov, on a package or a whole workspace."""
 
 import re
+import shlex
 from collections.abc import Iterator
 from typing import ClassVar
 
+from mergeward_checks.ecosystems.archive import Archive
 from mergeward_checks.ecosystems.layout import (
     Layout,
     is_aside,
@@ -24,6 +26,20 @@ _MANIFEST = "Cargo.toml"
 _LONGEST_LINE = 1000
 _A_TEST = re.compile(r"^[ \t]*#\[(\w+::)*(test|rstest|test_case|quickcheck)\b", re.MULTILINE)
 _TEST_ITEM = re.compile(r"([ \t]*)#\[(cfg\((all\()?test\b.*|(\w+::)?test(\(.*)?)\]")
+_NO_LLVM = re.compile(
+    r"failed to find llvm-tools|rustup component add llvm-tools|raw profile version mismatch"
+)
+# Where rustup's component is absent, a distribution's LLVM of the same version does as well.
+_WITH_LLVM = """major=$(rustc -vV | sed -n 's/^LLVM version: \\([0-9]*\\).*/\\1/p')
+if test -z "$LLVM_COV" && ! test -x "$(rustc --print target-libdir)/../bin/llvm-cov"; then
+  for suffix in "-$major" ""; do
+    if "llvm-cov$suffix" --version 2>/dev/null | grep -q "version $major"; then
+      export LLVM_COV="$(command -v "llvm-cov$suffix")" LLVM_PROFDATA="$(command -v "llvm-profdata$suffix")"
+    fi
+  done
+fi
+CARGO_LLVM_COV_SETUP=no exec "$@"
+"""
 
 
 class Rust:
@@ -42,6 +58,12 @@ class Rust:
 
     def __init__(self, run: Run) -> None:
         self.run = run
+        inputs = [run.layout.text(path) for path in run.layout.below(run.folder, _MANIFEST, "Cargo.lock")]
+        locked = join(run.folder, "Cargo.lock") in run.layout
+        self._archive = Archive(
+            run, run.scratch(), ("rust", run.folder), inputs, locked=locked, toolchain="rustc --version"
+        )
+        self._restored = False
 
     def prepare(self) -> None:
         self.run.require("cargo", "Install Rust.")
@@ -52,21 +74,34 @@ class Rust:
 
     def install(self) -> None:
         self.run.install(["cargo", "fetch"])
+        # Cargo goes by the files' times, and another job may have built after this one checked out.
+        touch = f"(cd {shlex.quote(self.run.workdir.checkout.path)} && git ls-files -z | xargs -0 touch -c)"
+        self._restored = self._archive.restore(["target"], then=touch)
 
     def test(self) -> list[Report]:
         run = self.run
         output = ["--lcov", "--output-path", run.scratch("whole.info")]
         results = _Results()
-        argv = ["cargo", "llvm-cov", "--workspace", "--no-fail-fast", *output]
+        argv = [
+            *run.script("with-llvm", _WITH_LLVM),
+            "cargo",
+            "llvm-cov",
+            "--workspace",
+            "--no-fail-fast",
+            *output,
+        ]
         finished = run.attempt(argv, on_output=results.read)
-        if not finished.ok and "failed to find llvm-tools" in finished.output:
-            cure = "Run `rustup component add llvm-tools`, or set LLVM_COV and LLVM_PROFDATA."
-            raise finished.error(
-                "Missing toolchain: llvm-tools", f"cargo-llvm-cov needs LLVM's tools. {cure}"
+        if not finished.ok and _NO_LLVM.search(finished.output):
+            detail = (
+                "cargo-llvm-cov needs the tools of rustc's own LLVM version. "
+                "Run `rustup component add llvm-tools`, or set LLVM_COV and LLVM_PROFDATA."
             )
+            raise finished.error("Missing toolchain: llvm-tools", detail)
         run.check_tally(finished, Tally(results.passed, () if finished.ok else tuple(results.failed)))
         [whole] = run.reports(finished, "whole.info", "lcov")
         run.write("lcov.info", "".join(self._without_tests(whole)))
+        if not (self._restored or run.job.has_setup):
+            self._archive.keep(["target"])
         return run.reports(finished, "lcov.info", "lcov")
 
     def _without_tests(self, report: Report) -> Iterator[str]:
@@ -115,7 +150,7 @@ def test_lines(source: str) -> set[int]:
 
 
 def _is_member(layout: Layout, crate: str, outer: str) -> bool:
-    """As Cargo has it, a crate below a workspace belongs to it unless it is left out or is a workspace too."""
+    """As in Cargo, a crate below a workspace belongs to it unless left out or a workspace itself."""
     manifest = layout.toml(outer, _MANIFEST)
     left_out = strings(table(manifest, "workspace").get("exclude"))
     folders = list(upward(relative(crate, outer)))

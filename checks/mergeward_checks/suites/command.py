@@ -50,7 +50,7 @@ class OwnCommand:
             if not names:  # else a whole language could go unmeasured, and pass
                 detail = (
                     f"The command passed, but wrote nothing that matches `{pattern}`. Make it write that "
-                    "report, or correct `coverage.reports` in .mergeward.yml. A committed report does not count."
+                    "report, or correct `coverage.reports` in .mergeward.yml. A committed one does not count."
                 )
                 raise finished.error("No coverage report", detail)
             found |= dict.fromkeys(names, format)
@@ -60,7 +60,7 @@ class OwnCommand:
         found: dict[str, str | None] = dict.fromkeys(filter(_is_usual, self.checkout.glob("**/*")))
         if not found:
             detail = (
-                "The command passed, but wrote no report under a usual name such as lcov.info or coverage.xml. "
+                "The command passed, but wrote no report under a usual name such as lcov.info. "
                 "Make it write one, or say where it is with `coverage.reports` in .mergeward.yml."
             )
             raise finished.error("No coverage report", detail)

@@ -29,7 +29,13 @@ class _Planned:
 
 
 def measure(
-    plan: Plan, workspace: Workspace, head: Tree, policy: CoveragePolicy, *, sonar: Sonar | None = None
+    plan: Plan,
+    workspace: Workspace,
+    head: Tree,
+    policy: CoveragePolicy,
+    *,
+    sonar: Sonar | None = None,
+    strip_prefixes: Sequence[str] = (),
 ) -> Measurement:
     """Whatever stops the run is the measurement's problem. Only Cancelled is raised."""
     for suite in plan.suites:
@@ -42,7 +48,7 @@ def measure(
     try:
         with workspace.open(head.sha) as workdir:
             job = Job(workdir, Layout(head), policy.timeout, plan.suites, bool(policy.setup))
-            coverage = _carry_out(job, policy, sonar)
+            coverage = _carry_out(job, policy, sonar, strip_prefixes)
     except CannotEvaluate as error:
         coverage, problem = None, error.problem
     if job is None:
@@ -50,30 +56,39 @@ def measure(
     return Measurement(coverage, problem, plan, tuple(job.timings), tuple(job.notes))
 
 
-def _carry_out(job: Job, policy: CoveragePolicy, sonar: Sonar | None) -> Coverage:
+def _carry_out(
+    job: Job, policy: CoveragePolicy, sonar: Sonar | None, strip_prefixes: Sequence[str]
+) -> Coverage:
     planned = [_planned(job, suite, number, policy) for number, suite in enumerate(job.suites, 1)]
     for each in planned:  # all first, so that a missing toolchain is told at once
         with each.run.timed(f"prepare {each.suite.ecosystem}"):
             each.steps.prepare()
     if policy.setup:
         _set_up(job, policy.setup, [each.run for each in planned])
+    else:
+        for each in planned:
+            with each.run.timed(f"install {each.suite.ecosystem}"):
+                each.steps.install()
     reports: list[Report] = []
     with ExitStack() as stack:
         scan = stack.enter_context(Scan(sonar, job)) if sonar else None
         for each in planned:
-            if not policy.setup:
-                with each.run.timed(f"install {each.suite.ecosystem}"):
-                    each.steps.install()
-            if scan and each.suite.ecosystem == "dotnet":
+            if scan and _builds_dotnet(each.suite):
                 scan.begin_dotnet(reports)
             with each.run.timed(
                 "test" if each.suite.ecosystem == COMMAND else f"test {each.suite.ecosystem}"
             ):
                 reports += each.steps.test()
-        coverage = read_reports(reports, job.layout.tree, root=job.workdir.checkout.path)
+        coverage = read_reports(
+            reports, job.layout.tree, root=job.workdir.checkout.path, strip_prefixes=strip_prefixes
+        )
         if scan:
             scan.send(reports)
     return coverage
+
+
+def _builds_dotnet(suite: Suite) -> bool:
+    return suite.ecosystem == "dotnet" or (suite.ecosystem == COMMAND and "dotnet test" in suite.runner)
 
 
 def _planned(job: Job, suite: Suite, number: int, policy: CoveragePolicy) -> _Planned:

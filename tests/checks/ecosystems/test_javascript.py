@@ -1,35 +1,27 @@
 """JavaScript projects, installed and run for real in the sandbox."""
 
-import json
-
 import pytest
 
+from tests.support.projects import (
+    BY_ISTANBUL,
+    BY_V8,
+    FEE,
+    FEE_CHECK,
+    NODE,
+    NODE_TEST,
+    TAX,
+    node_project,
+    package,
+    under,
+)
 from tests.support.tools import needs
 
 pytestmark = needs("bwrap", "node", "npm")
 
-FEE = "exports.fee = (amount) => amount / 10;\n"
-TAX = "\n// Not tested.\nfunction tax(amount) {\n  const rate = 5;\n  return amount / rate;\n}\n"
-# V8 counts a function's first and last lines too; Istanbul counts its statements.
-BY_V8, BY_ISTANBUL = ([], [4, 5, 6, 7]), ([], [5, 6])
-CHECK = 'require("node:assert").equal(require("../src/fee.js").fee(100), 10)'
-NODE_TEST = f'require("node:test")("a fee", () => {CHECK});\n'
-GLOBAL_TEST = f'describe("fees", () => {{ it("a fee", () => {CHECK}); }});\n'
+GLOBAL_TEST = f'describe("fees", () => {{ it("a fee", () => {FEE_CHECK}); }});\n'
+NEEDS_B = 'require("b");\n' + NODE_TEST
 MOCHA = {"mocha": "11"}
-
-
-def package(script, dependencies=None, **more):
-    scripts = {"test": script, **more.pop("scripts", {})}
-    return json.dumps({"version": "1.0.0", "scripts": scripts, "devDependencies": dependencies or {}, **more})
-
-
-def project(manifest, test, folder=""):
-    files = {"package.json": manifest, "src/fee.js": FEE, "test/fee.test.js": test}
-    return {folder + path: text for path, text in files.items()}
-
-
-NODE = project(package("node --test"), NODE_TEST)
-JEST = project(
+JEST = node_project(
     package(
         "eslint . && jest --coverage --coverageDirectory out --passWithNoTests",
         {"jest": "29"},
@@ -39,26 +31,41 @@ JEST = project(
 )
 VITEST = {
     "package.json": package("vitest", {"vitest": "3", "vite": "6"}, type="module"),
-    "vitest.config.js": 'export default { test: { coverage: { thresholds: { "src/**": { lines: 100 } } } } };\n',
+    "vitest.config.js": 'export default {test: {coverage: {thresholds: {"src/**": {lines: 100}}}}};\n',
     "src/fee.ts": "export const fee = (amount: number) => amount / 10;\n",
     "src/fee.test.ts": 'import { expect, test } from "vitest";\nimport { fee } from "./fee";\n'
     'test("a fee", () => expect(fee(100)).toBe(10));\n',
 }
+TYPED_TEST = 'import { fee } from "../src/fee";\nif (fee(100) !== 10) throw new Error();\n'
+TYPED = {"src/fee.ts": VITEST["src/fee.ts"], "test/fee.test.ts": TYPED_TEST}
+TSCONFIG = (
+    '{\n  "compilerOptions": {\n    // "sourceMap": true,\n    "outDir": "dist", "module": "node16"\n  }\n}'
+)
 PROJECTS = {
+    "node:test with no script": (node_project(package('echo "Error: no test specified" && exit 1')), BY_V8),
+    "TypeScript that tsc compiles without source maps": (
+        {
+            **TYPED,
+            "package.json": package("tsc && node --test dist/test/fee.test.js", {"typescript": "5"}),
+            "tsconfig.json": TSCONFIG,
+        },
+        BY_V8,
+    ),
+    "TypeScript under tsx": (
+        {**TYPED, "package.json": package("tsx --test test/*.test.ts", {"tsx": "4"})},
+        BY_V8,
+    ),
     "node:test": (NODE, BY_V8),
     "jest with a threshold and a linter": (JEST, BY_ISTANBUL),
     "vitest with TypeScript, a threshold and no provider": (VITEST, BY_V8),
     "mocha inside nyc": (
-        project(package("nyc --check-coverage --lines 100 mocha -R dot", MOCHA), GLOBAL_TEST),
+        node_project(package("nyc --check-coverage --lines 100 mocha -R dot", MOCHA), GLOBAL_TEST),
         BY_V8,
     ),
     "a plain script with c8 settings": (
-        project(package("node test/fee.test.js", c8={"100": True, "check-coverage": True}), CHECK),
+        node_project(package("node test/fee.test.js", c8={"100": True, "check-coverage": True}), FEE_CHECK),
         BY_V8,
     ),
-    "pnpm": (project(package("mocha", MOCHA, packageManager="pnpm@9.15.9"), GLOBAL_TEST), BY_V8),
-    "yarn": (project(package("yarn mocha", MOCHA, packageManager="yarn@1.22.22"), GLOBAL_TEST), BY_V8),
-    "yarn 4": (project(package("mocha", MOCHA, packageManager="yarn@4.9.2"), GLOBAL_TEST), BY_V8),
 }
 
 
@@ -66,15 +73,44 @@ PROJECTS = {
 def test_an_untested_function_is_exactly_what_is_missing(bench, name):
     files, expected = PROJECTS[name]
     fee = next(path for path in files if path in ("src/fee.js", "src/fee.ts"))
-    assert bench.run(files, {fee: files[fee] + TAX}).lines == {fee: expected}
+    tax = TAX.replace("function", "export function") if fee.endswith(".ts") else TAX
+    assert bench.run(files, {fee: files[fee] + tax}).lines == {fee: expected}
+
+
+@pytest.mark.parametrize("manager", ["npm@10.9.2", "pnpm@9.15.9", "yarn@1.22.22", "yarn@4.9.2"])
+def test_a_workspace_is_installed_by_its_own_manager_and_not_again_in_a_second_run(bench, manager):
+    link = "*" if manager.startswith(("npm", "yarn@1")) else "workspace:*"
+    files = {
+        "package.json": package(
+            "turbo test", workspaces=["packages/*"], packageManager=manager, private=True
+        ),
+        "pnpm-workspace.yaml": "packages: [packages/*]\n",
+        **under("packages/a", node_project(package("node --test", {"b": link}, name="a"), NEEDS_B)),
+        "packages/b/package.json": package("", {"is-number": "7"}, name="b"),
+        "packages/b/index.js": 'require("is-number");\n',
+    }
+    install = f"$ {manager.partition('@')[0]} install"
+    for installs in (1, 0):
+        measured = bench.run(files, {"packages/a/src/fee.js": FEE + TAX})
+        assert measured.lines == {"packages/a/src/fee.js": BY_V8}
+        assert measured.log.count(install) == installs
+
+
+def test_a_package_that_builds_as_it_installs_is_installed_every_time(bench):
+    manifest = package(
+        "node --test", {"is-number": "7"}, scripts={"prepare": "husky; cp src/fee.js built.js"}
+    )
+    files = node_project(manifest, 'require("../built.js");\n' + NODE_TEST)
+    for _ in range(2):
+        assert bench.run(files, {"src/fee.js": FEE + TAX}).lines == {"src/fee.js": BY_V8}
 
 
 def test_a_workspace_is_installed_once_built_when_needed_and_run_package_by_package(bench):
     scripts = {"build": "cp packages/b/src/fee.js packages/b/built.js"}
     files = {
         "package.json": package("npm test --workspaces", workspaces=["packages/*"], scripts=scripts),
-        **project(package("node --test", {"b": "*"}, name="a"), 'require("b");\n' + NODE_TEST, "packages/a/"),
-        **project(package("node --test", name="b", main="built.js"), NODE_TEST, "packages/b/"),
+        **under("packages/a", node_project(package("node --test", {"b": "*"}, name="a"), NEEDS_B)),
+        **under("packages/b", node_project(package("node --test", name="b", main="built.js"))),
     }
     change = {
         "packages/a/src/fee.js": FEE + TAX,
@@ -94,7 +130,7 @@ def test_a_module_that_no_test_loads_is_missing(bench):
     [
         (NODE, "a fee"),
         (JEST, "test/fee.test.js › fees a fee"),
-        (project(package("mocha || true", MOCHA), GLOBAL_TEST), "fees › a fee"),
+        (node_project(package("mocha || true", MOCHA), GLOBAL_TEST), "fees › a fee"),
     ],
 )
 def test_failed_tests_are_named(bench, files, name):
@@ -118,6 +154,6 @@ def test_making_no_test_run_is_an_error(bench, files, change):
 
 
 def test_a_runner_that_is_not_installed_and_a_stale_lock_file_each_say_so(bench):
-    assert bench.run(project(package("ava"), CHECK)).problem.title == "Missing toolchain"
-    stale = {**project(package("mocha", MOCHA), GLOBAL_TEST), "package-lock.json": "{}"}
+    assert bench.run(node_project(package("ava"), FEE_CHECK)).problem.title == "Missing toolchain"
+    stale = {**node_project(package("mocha", MOCHA), GLOBAL_TEST), "package-lock.json": "{}"}
     assert bench.run(stale).problem.title == "Installing dependencies failed"

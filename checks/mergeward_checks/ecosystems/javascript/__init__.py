@@ -1,10 +1,10 @@
 """JavaScript and TypeScript: jest and vitest measure themselves, and any other runner goes under c8."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
-from mergeward_checks.ecosystems.javascript import managers, projects, runners
+from mergeward_checks.ecosystems.javascript import managers, modules, projects, runners
 from mergeward_checks.ecosystems.javascript.scripts import TESTING, Kind, Step
 from mergeward_checks.ecosystems.javascript.v8 import NativeCoverage
 from mergeward_checks.ecosystems.layout import Layout, join, upward
@@ -44,7 +44,12 @@ class JavaScript:
         managers.prepare(self.run, self.manager)
 
     def install(self) -> None:
-        managers.install(self.run, self.manager)
+        run = self.run
+        folders = [
+            s.folder for s in run.job.suites if s.ecosystem == "javascript" and Kind.VITEST in s.runner
+        ]
+        siblings = set(managers.packages_of(run.layout, self.manager)) if folders else set()
+        modules.provide(run, self.manager, [folder for folder in folders if folder in siblings])
 
     def test(self) -> list[Report]:
         run = self.run
@@ -57,11 +62,14 @@ class JavaScript:
         context: list[Step] = []
         reports: list[Report] = []
         ran: list[tuple[Kind, Finished, Tally]] = []
-        for number, step in enumerate(projects.test_steps(run.layout, run.folder), 1):
+        steps = projects.test_steps(run.layout, run.folder)
+        if any(step.kind in (Kind.MOCHA, Kind.NODE, Kind.OTHER) for step in steps):
+            self.native.ask_for_source_maps()
+        for number, step in enumerate(steps, 1):
             if step.kind is Kind.SHELL:
                 context.append(step)
             elif step.kind is Kind.CHORE:
-                run.check(run.attempt(_script([*context, step])))
+                run.check(self._attempt([*context, step]))
             elif step.kind in TESTING:
                 finished, tally = self._test(step, context, f"step-{number}")
                 ran.append((step.kind, finished, tally))
@@ -74,15 +82,19 @@ class JavaScript:
             raise run.no_tests(ran[-1][1])
         return reports
 
-    def _test(self, step: Step, context: Sequence[Step], name: str) -> tuple[Finished, Tally]:
-        self.run.write(f"{name}/reporter.cjs", runners.MOCHA_REPORTER)
-        argv = _script([*context, runners.measured(step, self.run.scratch(name))])
-        if step.kind is Kind.VITEST:
-            self._provide_for_vitest()
-        env = {} if step.kind in (Kind.JEST, Kind.VITEST) else self.native.variables()
+    def _attempt(self, steps: Sequence[Step], env: Mapping[str, str] | None = None) -> Finished:
+        argv = shell(" && ".join(map(str, steps)))
         finished = self.run.attempt(argv, env=env)
         if not finished.ok and _UNBUILT.search(finished.output) and self._built():
-            finished = self.run.attempt(argv, env=env)
+            return self.run.attempt(argv, env=env)
+        return finished
+
+    def _test(self, step: Step, context: Sequence[Step], name: str) -> tuple[Finished, Tally]:
+        self.run.write(f"{name}/reporter.cjs", runners.MOCHA_REPORTER)
+        if step.kind is Kind.VITEST and self.run.job.has_setup:
+            modules.provide_for_vitest(self.run, self.manager, self.run.folder)
+        env = {} if step.kind in (Kind.JEST, Kind.VITEST) else self.native.variables()
+        finished = self._attempt([*context, runners.measured(step, self.run.scratch(name))], env)
         tally = self._tally(step.kind, name)
         if tally.failed or not (step.kind is Kind.VITEST and runners.missed_only_thresholds(finished.output)):
             if not (finished.ok or tally.failed) and re.search(r"No tests? (files )?found", finished.output):
@@ -105,13 +117,3 @@ class JavaScript:
                 self.run.job.done.add(key)
                 return self.run.attempt([self.manager.name, "run", "build"], cwd=folder).ok
         return False
-
-    def _provide_for_vitest(self) -> None:
-        """vitest ships without a coverage provider, and needs one of its own version."""
-        finished = self.run.attempt(["node", self.run.write("find-provider.cjs", runners.FIND_PROVIDER)])
-        if version := re.search(r"^\d+\.\d+\.\S+$", finished.output, re.MULTILINE):
-            managers.add(self.run, self.manager, f"@vitest/coverage-v8@{version[0]}")
-
-
-def _script(steps: Sequence[Step]) -> list[str]:
-    return shell(" && ".join(map(str, steps)))

@@ -1,23 +1,31 @@
 """npm, pnpm and yarn: which one a package uses, where it installs, and how."""
 
+import posixpath
 import re
-import shlex
 from dataclasses import dataclass
 from typing import Any
-
-import yaml
 
 from mergeward_checks.ecosystems.layout import Layout, join, matches, relative, strings, table, upward
 from mergeward_checks.ecosystems.run import Run
 
 MANIFEST = "package.json"
-_LOCKS = {
+LOCKS = {
     "pnpm-lock.yaml": "pnpm",
     "yarn.lock": "yarn",
     "package-lock.json": "npm",
     "npm-shrinkwrap.json": "npm",
 }
 _QUIET = ["--no-audit", "--no-fund"]
+# Renamed into place, so that a job that is ended leaves no half-made tool for the next.
+_WITH_TOOL = """folder=$1 package=$2
+shift 2
+if ! test -d "$folder"; then
+  mkdir -p "$(dirname "$folder")" && part=$(mktemp -d "$folder.XXXXXX") &&
+  npm install --prefix "$part" --no-audit --no-fund --ignore-scripts "$package" || exit
+  test -d "$folder" || mv "$part" "$folder"
+fi
+PATH="$folder/node_modules/.bin:$PATH" exec "$@"
+"""
 _VARIABLES = {
     "HUSKY": "0",
     "npm_config_update_notifier": "false",
@@ -49,10 +57,10 @@ def manager_of(layout: Layout, folder: str) -> Manager:
     declared = re.match(
         r"(npm|pnpm|yarn)@(\d[\w.-]*)", str(layout.json(root, MANIFEST).get("packageManager"))
     )
-    lock = layout.first(root, *(file for file, name in _LOCKS.items() if not declared or name == declared[1]))
+    lock = layout.first(root, *(file for file, name in LOCKS.items() if not declared or name == declared[1]))
     if declared:
         return Manager(declared[1], root, bool(lock), declared[2])
-    name = _LOCKS[lock] if lock else "pnpm" if join(root, "pnpm-workspace.yaml") in layout else "npm"
+    name = LOCKS[lock] if lock else "pnpm" if join(root, "pnpm-workspace.yaml") in layout else "npm"
     if name == "npm":
         return Manager(name, root, bool(lock))
     return Manager(name, root, bool(lock), _version_that_reads(name, layout.text(root, lock) if lock else ""))
@@ -68,40 +76,32 @@ def _version_that_reads(name: str, lock: str) -> str:
 
 def _is_member(layout: Layout, folder: str, outer: str) -> bool:
     declared = layout.json(outer, MANIFEST).get("workspaces")
-    patterns = strings(declared) or strings(table(declared).get("packages")) or _pnpm_members(layout, outer)
+    listing = table(declared) or layout.yaml(outer, "pnpm-workspace.yaml")
+    patterns = strings(declared) or strings(listing.get("packages"))
     name = relative(folder, outer)
     left_out = any(matches(name, pattern[1:]) for pattern in patterns if pattern.startswith("!"))
     return any(matches(name, pattern) for pattern in patterns) and not left_out
 
 
-def _pnpm_members(layout: Layout, folder: str) -> list[str]:
-    try:
-        return strings(table(yaml.safe_load(layout.text(folder, "pnpm-workspace.yaml"))).get("packages"))
-    except (yaml.YAMLError, ValueError, RecursionError):
-        return []
+def packages_of(layout: Layout, manager: Manager) -> list[str]:
+    """The root, and then its workspace's members."""
+    below = (posixpath.dirname(path) for path in layout.below(manager.root, "/" + MANIFEST))
+    members = (folder for folder in below if folder != manager.root and "node_modules" not in folder)
+    return [manager.root, *(folder for folder in members if _is_member(layout, folder, manager.root))]
 
 
-def fetch_tool(run: Run, package: str) -> str:
-    """Installs a package in the cache, once, and gives the folder of its programs."""
+def with_tool(run: Run, package: str, *command: str) -> tuple[list[str], str]:
+    """A command that first installs the package in the cache if need be, and the folder of its programs."""
     run.require("npm", "Install Node.js with npm.")
     folder = f"{run.workdir.cache}/node-tools/{package.replace('/', '-')}"
-    if folder not in run.job.done:
-        quoted = shlex.quote(folder)
-        # Renamed into place, so that a job that is ended leaves no half-made tool for the next.
-        script = (
-            f'test -d {quoted} && exit\nmkdir -p "$(dirname {quoted})" && part=$(mktemp -d {quoted}.XXXXXX) &&\n'
-            f'npm install --prefix "$part" {" ".join(_QUIET)} --ignore-scripts "$1" &&\n'
-            f'{{ test -d {quoted} || mv "$part" {quoted}; }}'
-        )
-        run.install([*run.script("fetch", script), package])
-        run.job.done.add(folder)
-    return f"{folder}/node_modules/.bin"
+    argv = [*run.script("with-tool", _WITH_TOOL), folder, package, *(command or ["true"])]
+    return argv, f"{folder}/node_modules/.bin"
 
 
 def prepare(run: Run, manager: Manager) -> None:
     """The manager is fetched in the version that the project uses, whatever the machine has."""
     run.require("node", "Install Node.js with npm.")
-    run.env |= _VARIABLES
+    run.env |= _VARIABLES | {"PUPPETEER_CACHE_DIR": f"{run.workdir.cache}/puppeteer"}
     if manager.name == "pnpm":
         cache = run.workdir.cache
         for prefix in ("npm_config", "pnpm_config"):
@@ -112,17 +112,14 @@ def prepare(run: Run, manager: Manager) -> None:
             run.env[f"{prefix}_package_import_method"] = "clone-or-copy"
     if manager.name != "npm":
         package = "@yarnpkg/cli-dist" if manager.is_berry else manager.name
-        run.path.append(fetch_tool(run, f"{package}@{manager.version}"))
+        argv, programs = with_tool(run, f"{package}@{manager.version}")
+        if programs not in run.job.done:
+            run.install(argv)
+            run.job.done.add(programs)
+        run.path.append(programs)
 
 
 def install(run: Run, manager: Manager) -> None:
-    package = run.layout.json(manager.root, MANIFEST)
-    nothing_to_do = package and not (
-        dependencies_of(package) or "workspaces" in package or manager.name == "pnpm"
-    )
-    key = f"{MANIFEST} in {manager.root}"
-    if nothing_to_do or key in run.job.done:
-        return
     if manager.name == "npm":
         run.require("npm", "Install Node.js with npm.")
         argv = ["npm", "ci", "--prefer-offline", *_QUIET] if manager.locked else ["npm", "install", *_QUIET]
@@ -134,13 +131,13 @@ def install(run: Run, manager: Manager) -> None:
     else:
         frozen = ["--frozen-lockfile", "--prefer-offline"] if manager.locked else []
         run.install([manager.name, "install", *frozen], cwd=manager.root)
-    run.job.done.add(key)
 
 
-def add(run: Run, manager: Manager, package: str) -> None:
-    """Beside the project's own dependencies, for a plug-in that must find them. The checkout is disposable."""
+def add(run: Run, manager: Manager, folder: str, package: str) -> None:
+    """Beside the project's own dependencies, for a plug-in that must find them."""
     if manager.name == "npm":
-        run.install(["npm", "install", "--no-save", "--legacy-peer-deps", *_QUIET, package], cwd=manager.root)
+        argv = ["npm", "install", "--save-dev", *_QUIET, package]
+        run.install(argv, [*argv, "--legacy-peer-deps"], cwd=folder)
         return
     anywhere = ["--ignore-workspace-root-check"] if not manager.is_berry else []
-    run.install([manager.name, "add", "-D", *anywhere, package])
+    run.install([manager.name, "add", "-D", *anywhere, package], cwd=folder)

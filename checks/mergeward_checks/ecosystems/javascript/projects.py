@@ -1,16 +1,17 @@
 """Finds JavaScript and TypeScript packages that have tests."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 from mergeward_checks.ecosystems.javascript.managers import MANIFEST, dependencies_of, manager_of
 from mergeward_checks.ecosystems.javascript.scripts import TESTING, Kind, Step, steps_of
 from mergeward_checks.ecosystems.layout import (
     Layout,
-    inside,
     is_aside,
     is_product,
     join,
     owned,
+    owner,
     table,
     upward,
 )
@@ -38,7 +39,7 @@ def detect(layout: Layout) -> Iterator[Suite | Skipped]:
         test = next(
             (path for path in paths if not is_aside(path, folder) and layout.text(path).strip()), None
         )
-        if not test or not any(inside(path, folder) and is_product(path, folder) for path in sources):
+        if not test or not any(is_product(path, folder) for path in layout.below(folder, *EXTENSIONS)):
             continue
         kinds = list(dict.fromkeys(step.kind for step in steps[folder] if step.kind in TESTING))
         if kinds:
@@ -56,7 +57,7 @@ def scripts_of(layout: Layout, folder: str) -> dict[str, str]:
 
 
 def test_steps(layout: Layout, folder: str) -> list[Step]:
-    """Those of the first script that runs tests, else of the runner that the package depends on."""
+    """Those of the first script that runs tests, else of the runner that the package uses."""
     scripts = scripts_of(layout, folder)
     candidates = [steps_of(scripts, name) for name in _SCRIPT_NAMES]
     for steps in candidates:
@@ -66,7 +67,11 @@ def test_steps(layout: Layout, folder: str) -> list[Step]:
         return written
     dependencies = dependencies_of(layout.json(folder, MANIFEST))
     is_member = any(outer != folder and scripts_of(layout, outer).get("test") for outer in upward(folder))
-    for runner in ("vitest", "jest", "mocha"):
-        if runner in dependencies and not is_member:
-            return steps_of({"test": runner}, "test")
-    return []
+    if is_member:
+        return []
+    runner = next((name for name in ("vitest", "jest", "mocha") if name in dependencies), None)
+    if not runner:
+        tests = filter(is_test, layout.below(folder, ".js", ".mjs", ".cjs"))
+        own = (path for path in tests if owner(path, layout.folders_with(MANIFEST)) == folder)
+        runner = "node --test" if any("node:test" in layout.text(path) for path in islice(own, 3)) else ""
+    return steps_of({"test": runner}, "test")

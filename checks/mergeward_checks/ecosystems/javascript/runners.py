@@ -13,7 +13,8 @@ from mergeward_core.junit import Tally
 # The project's own flags for what we set: some take a value, and some are switches.
 _VALUED = {
     Kind.JEST: r"--(coverage-?([dD]irectory|[rR]eporters|[tT]hreshold)|output-?[fF]ile)",
-    Kind.VITEST: r"--(coverage\.(reporter|reportsDirectory|thresholds\.(?!100|perFile|autoUpdate)\w+)|reporter|outputFile.*)",
+    Kind.VITEST: r"--(coverage\.(reporter|reportsDirectory|thresholds\.(?!100|perFile|autoUpdate)\w+)"
+    r"|reporter|outputFile.*)",
     Kind.MOCHA: r"-R|-O|--reporter(-options?)?",
     Kind.NODE: r"--test-(reporter(-destination)?|coverage-\w+)",
 }
@@ -34,7 +35,8 @@ module.exports = class extends XUnit {
 };
 """
 # Prints vitest's version where no provider is installed. Their `exports` hide them from `require`.
-FIND_PROVIDER = """const folders = require("module").createRequire(process.cwd() + "/").resolve.paths("vitest");
+FIND_PROVIDER = """\
+const folders = require("module").createRequire(process.cwd() + "/").resolve.paths("vitest");
 const find = (name) => folders.map((each) => `${each}/${name}/package.json`).find(require("fs").existsSync);
 const provided = find("@vitest/coverage-v8") || find("@vitest/coverage-istanbul");
 if (!provided && find("vitest")) console.log(require(find("vitest")).version);

@@ -25,7 +25,8 @@ _LINT_SCRIPTS = re.compile(r"lint|format|prettier|style|types?\b|typecheck|typin
 _BUILD_SCRIPTS = re.compile(r"(pre)?(build|compile|clean|generate|prepare|prepublish|prepack)")
 _CHORES = re.compile(r"tsc|rimraf|rm|mkdirp?|cp|shx|babel|rollup|webpack|tsup|esbuild|prisma|del(-cli)?")
 _BROWSERS = re.compile(
-    r"playwright|cypress|karma|ng|wdio|wtr|web-test-runner|testcafe|ember|vscode-test|airtap|zuul|bun|deno"
+    r"playwright|cypress|karma|ng|wdio|wtr|web-test-runner|testcafe|ember|vscode-test|airtap|zuul"
+    r"|testling|mochify|tape-run|browser-run|phantomjs|electron(-mocha)?|bun|deno"
 )
 _DELEGATING = re.compile(
     r"(turbo|lerna|nx|rush|wsrun)( .*)?|(npm|pnpm|yarn|bun) (?!.* -- )(.* )?"

@@ -66,13 +66,12 @@ class Python:
         if finished.completed.code == _NO_TESTS:
             raise self.run.no_tests(finished)
         self.run.check_tally(finished, tally)
-        written = self.run.attempt(["python", "-m", PROBE])
-        reports = self.run.reports(finished if written.ok else written, "coverage.xml", "cobertura")
+        reports = self.run.reports(finished, "coverage.xml", "cobertura")
         self.environment.keep()
         return reports
 
     def _widened(self) -> bool:
-        """Tests often need the optional and development dependencies too, which are too heavy to start with."""
+        """Tests may need the optional and development dependencies, which are too heavy to start with."""
         if not self.run.job.has_setup and self.environment.steps(True) != self.environment.steps(False):
             with suppress(CannotEvaluate):  # the tests' own failure says more
                 self.environment.install(wide=True)
@@ -80,8 +79,9 @@ class Python:
         return False
 
     def _run_tests(self, data: str) -> tuple[Finished, Tally]:
+        self.run.workdir.scratch.remove(f"{self.run.name}/coverage.xml")
         self._place_probe(data)
-        measured = {"MERGEWARD_PROBE": "on"}
+        measured = {"MERGEWARD_PROBE": "report"}
         if self.django:
             finished = self.run.attempt(["python", "manage.py", "test", "--noinput"], env=measured)
             return finished, _read_unittest(finished.output)
@@ -95,7 +95,7 @@ class Python:
         if not projects.pytest_settings(self.layout, folder).get("testpaths"):
             options += [f"--ignore={name}" for name in projects.not_collected(self.layout, folder)]
         if "python_files" not in self.settings:
-            paths = [path for path in self.layout.ending(".py") if inside(path, folder)]
+            paths = self.layout.below(folder, ".py")
             names = {posixpath.basename(path) for path in projects.test_files(self.layout, folder, paths)}
             others = [
                 name for name in sorted(names) if not any(fnmatchcase(name, p) for p in projects.PYTEST_NAMES)
@@ -113,7 +113,6 @@ class Python:
         others = [
             join(root, suite.folder) + "/*" for suite in self.suites if not inside(folder, suite.folder)
         ]
-        has_src = any(inside(path, join(folder, "src")) for path in sources)
         settings = {
             "root": root,
             "folder": self.run.checkout(),
@@ -121,14 +120,11 @@ class Python:
             "report": self.run.scratch("coverage.xml"),
             "sources": self.run.write("sources.json", json.dumps(listed)),
             "omit": ["*/site-packages/*", *others],
-            "import_from": [self.run.checkout("src")] if has_src and self._src_is_root() else [],
+            "import_from": [self.run.checkout(name) for name in projects.import_roots(self.layout, folder)],
         }
         self.environment.add_file(f"{PROBE}.py", files(__name__).joinpath("probe.py").read_bytes())
         self.environment.add_file(f"{PROBE}.json", json.dumps(settings).encode())
         self.environment.add_file(f"{PROBE}.pth", f"import {PROBE}; {PROBE}.start()\n".encode())
-
-    def _src_is_root(self) -> bool:
-        return join(self.run.folder, "src/__init__.py") not in self.layout
 
     def _is_packaged(self, path: str) -> bool:
         """Such a file counts in the total even when no test imports it."""

@@ -1,6 +1,5 @@
 """What a Python project needs installed, wherever it says so."""
 
-import hashlib
 import posixpath
 import re
 from collections.abc import Iterable, Sequence
@@ -16,13 +15,7 @@ _FILLER = {"requirements", "requirement", "reqs", "txt", "in", "pip", "unit", ""
 _LOCKS = {"uv.lock": "uv sync", "poetry.lock": "poetry", "Pipfile": "pipenv"}
 _DECLARING = ("pyproject.toml", "setup.py", "setup.cfg", "tox.ini", "hatch.toml", "Pipfile.lock", "uv.toml")
 _INCLUDE = re.compile(r"^[ \t]*(?:-[rc]|--requirement|--constraint)[ \t=]*(\S+)", re.MULTILINE)
-_PURE_BACKENDS = ("setuptools.", "hatchling.", "flit_core.", "poetry.", "uv_build", "pdm.")
-# Signs that an install depends on more of the checkout than its manifests.
-_BUILDS = re.compile(
-    r"hooks|ext.modules|cmdclass|_scm|versioning|force-include|attr:|file:|\[tool\.poetry\.build|^build *="
-    r"|\b(path|workspace) *=|^[ \t]*(-e|--editable|\.)",
-    re.MULTILINE,
-)
+_LOCAL = re.compile(r"""(?:\bpath *= *["']|^[ \t]*(?:-e|--editable)[ \t=]+)([\w./-]+)""", re.MULTILINE)
 
 
 def requirement_folders(layout: Layout) -> set[str]:
@@ -31,8 +24,8 @@ def requirement_folders(layout: Layout) -> set[str]:
     return {re.sub(r"(^|/)requirements$", "", folder) for folder in folders}
 
 
-def _requirement_files(layout: Layout) -> list[str]:
-    paths = layout.ending(".txt", ".in", ".pip")
+def _requirement_files(layout: Layout, folder: str = "") -> list[str]:
+    paths = layout.below(folder, ".txt", ".in", ".pip")
     named = [path for path in paths if re.search(r"requirements[^/]*(/[^/]+)?$", path)]
     return [path for path in named if not (path.endswith(".in") and path[:-2] + "txt" in layout)]
 
@@ -67,7 +60,7 @@ class Dependencies:
         return join(folder, name) if name else ""
 
     def _files_in(self, folder: str) -> list[str]:
-        names = (relative(path, folder) for path in _requirement_files(self.layout) if inside(path, folder))
+        names = (relative(path, folder) for path in _requirement_files(self.layout, folder))
         return [name for name in names if _tokens(posixpath.dirname(name)) <= _TEST | _DEV]
 
     def _is_member_of(self, outer: str) -> bool:
@@ -96,7 +89,7 @@ class Dependencies:
         return declared or join(self.home, "setup.py") in self.layout
 
     def mentions(self, package: str) -> bool:
-        return any(package in self.layout.text(path) for path in self._declaring(self.home))
+        return any(package in self.layout.text(path) for path in self.declaring(self.home))
 
     def extras(self, wide: bool) -> list[str]:
         names = list(self._extras)
@@ -165,30 +158,20 @@ class Dependencies:
         return list(dict.fromkeys(_of_kind(names, _TEST) + development))
 
     @cached_property
-    def is_static(self) -> bool:
-        """Whether the same manifests and packages always give the same environment."""
-        backend = str(table(self.pyproject, "build-system").get("build-backend", "setuptools."))
-        if not backend.startswith(_PURE_BACKENDS) or table(self.pyproject, "project").get("dynamic"):
-            return False
-        if self.workspace is not None or join(self.home, "setup.py") in self.layout:
-            return False
-        texts = (self.layout.text(path) for path in self._declaring(self.home) if not path.endswith(".lock"))
-        return not any(_BUILDS.search(text) for text in texts)
+    def installed(self) -> list[str]:
+        """The repository's folders that an install may take packages from."""
+        folders = [self.home]
+        if self.workspace is not None:
+            folders += sorted(
+                f for f in self.layout.folders_with("pyproject.toml") if inside(f, self.workspace)
+            )
+        for folder in folders:  # it grows as path dependencies are found
+            texts = (self.layout.text(path) for path in self.declaring(folder) if not path.endswith(".lock"))
+            named = dict.fromkeys(join(folder, name) for text in texts for name in _LOCAL.findall(text))
+            folders += [each for each in named if each not in folders and self._manifest(each)]
+        return list(dict.fromkeys(folders))
 
-    def fingerprint(self) -> str:
-        """Of everything that decides what is installed."""
-        digest = hashlib.sha256()
-        everywhere = {posixpath.dirname(path) for path in self.layout.named(*_DECLARING)}
-        for folder in [self.home] if self.is_static else sorted(everywhere | {self.home}):
-            for path in self._declaring(folder):
-                digest.update(ascii((path, self.layout.text(path))).encode())
-        # An editable install maps the top-level packages that it found.
-        sources = (relative(path, self.home) for path in self.layout.ending(".py") if inside(path, self.home))
-        tops = {re.sub(r"^((src/|lib/)?[^/]+).*", r"\1", name) for name in sources}
-        digest.update(ascii(sorted(tops)).encode())
-        return digest.hexdigest()
-
-    def _declaring(self, folder: str) -> list[str]:
+    def declaring(self, folder: str) -> list[str]:
         names = (*_DECLARING, *_LOCKS, *self._files_in(folder))
         paths = [join(folder, name) for name in names if join(folder, name) in self.layout]
         for path in paths:  # it grows as includes are found

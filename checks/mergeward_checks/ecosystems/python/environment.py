@@ -1,23 +1,28 @@
 """A project's virtual environment, in the scratch folder.
 
-One in which the tests passed is kept in the cache as an archive, bytecode and all. Unpacking it takes a
-tenth of the time that resolving, building and compiling would, and gives each job a copy of its own.
+One in which the tests passed is archived, bytecode and all, for the jobs that follow.
 """
 
-import hashlib
-import shlex
-from datetime import UTC, datetime
 from functools import cached_property
 
+from mergeward_checks.ecosystems.archive import Archive
 from mergeward_checks.ecosystems.layout import join, table
+from mergeward_checks.ecosystems.python import reuse
 from mergeward_checks.ecosystems.python.dependencies import Dependencies
 from mergeward_checks.ecosystems.python.versions import wanted_pythons
 from mergeward_checks.ecosystems.run import Run
 from mergeward_checks.workdir import Folder
 
 PROBE = "mergeward_probe"
-_ARCHIVES_KEPT = 3
-_LARGEST_ARCHIVE_MB = 1000
+_PACKAGES = "lib/*/site-packages"
+# It says that nothing needs installing again, and holds the path of the checkout that the install saw.
+_WHOLE = "mergeward-whole"
+_VARIABLES = {
+    "MERGEWARD_PROBE": "off",
+    "PYTHONDONTWRITEBYTECODE": "",
+    "POETRY_KEYRING_ENABLED": "false",
+    "PIPENV_VERBOSITY": "-1",
+}
 # uv sees only the version that pyenv has selected.
 _WITH_PYENV = """for bin in "${PYENV_ROOT:-$HOME/.pyenv}"/versions/*/bin; do PATH="$PATH:$bin"; done
 exec "$@"
@@ -32,7 +37,7 @@ class Environment:
         self._folder: Folder = run.workdir.scratch
         # `coverage.setup` runs once, so the suites share what it fills.
         self._name = "venv" if run.job.has_setup else f"{run.name}/venv"
-        run.env |= {"MERGEWARD_PROBE": "off", "POETRY_KEYRING_ENABLED": "false", "PIPENV_VERBOSITY": "-1"}
+        run.env |= _VARIABLES
         self._activate()
 
     @property
@@ -48,7 +53,7 @@ class Environment:
             return
         seed = ["--seed"] if self.run.job.has_setup else []
         for wanted in self._pythons:
-            create = ["uv", "venv", "--no-project", *seed, "--python", wanted, self.path]
+            create = ["uv", "venv", "--no-project", "--relocatable", *seed, "--python", wanted, self.path]
             finished = self.run.attempt([*self.run.script("with-pyenv", _WITH_PYENV), *create])
             if finished.ok:
                 if not self._pythons[0].startswith(wanted):
@@ -62,15 +67,29 @@ class Environment:
         raise finished.error("Missing toolchain: Python", detail)
 
     def provide(self) -> None:
-        archive, python = shlex.quote(self._archive), shlex.quote(f"{self.path}/bin/python")
-        unpack = f"tar -xf {archive} -C {shlex.quote(self.run.scratch())} && test -x {python}"
-        discard = f"rm -rf {shlex.quote(self.path)} {archive}; exit 1"
-        restore = self.run.script("restore-environment", f"test -f {archive} && {unpack} || {{ {discard}; }}")
-        self._archived = self.run.attempt(restore).ok
+        self._archived = self._archive.restore(["venv"], then="test -x venv/bin/python")
         if not self._archived:
             self.create()
-        if not (self._archived and self.dependencies.is_static):
-            self.install(wide=False)
+        elif self._folder.glob(f"{self._name}/{_WHOLE}"):
+            self._point_at_checkout()
+            return
+        self.install(wide=False)
+
+    def _point_at_checkout(self) -> None:
+        """Without the sandbox, each checkout has a path of its own."""
+        with self._folder.open(f"{self._name}/{_WHOLE}") as stream:
+            before, now = stream.read(), self.run.workdir.checkout.path.encode()
+        if before == now:
+            return
+        patterns = (
+            _WHOLE,
+            f"{_PACKAGES}/*.pth",
+            f"{_PACKAGES}/_*editable*.py",
+            f"{_PACKAGES}/*/direct_url.json",
+        )
+        for name in (name for pattern in patterns for name in self._folder.glob(f"{self._name}/{pattern}")):
+            with self._folder.open(name) as stream:
+                self._folder.write(name, stream.read().replace(before, now))
 
     def adopt(self) -> None:
         """After `coverage.setup`, which may have made an environment of its own in the checkout."""
@@ -85,6 +104,11 @@ class Environment:
         self._archived &= not wide
         for choices in self.steps(wide):
             self.run.install(*choices, cwd=self.dependencies.home)
+        packages, mark = f"venv/{_PACKAGES}", f"{self._name}/{_WHOLE}"
+        if not wide and reuse.is_whole(self.run, self.dependencies, packages):
+            self._folder.write(mark, self.run.workdir.checkout.path.encode())
+        elif wide and reuse.copies_source(self.run, self.dependencies, packages):
+            self._folder.remove(mark)
 
     def steps(self, wide: bool) -> list[list[list[str]]]:
         """Each step is a command, and then those to try if it fails."""
@@ -112,33 +136,18 @@ class Environment:
 
     def add_file(self, name: str, content: bytes) -> None:
         """Puts a file beside the installed packages."""
-        for found in self._folder.glob(f"{self._name}/lib/*/site-packages/coverage/__init__.py"):
+        for found in self._folder.glob(f"{self._name}/{_PACKAGES}/coverage/__init__.py"):
             self._folder.write(found.removesuffix("coverage/__init__.py") + name, content)
 
     def keep(self) -> None:
-        """Archives it for later jobs. A failure costs only their time."""
-        if self._archived or self.run.job.has_setup:
-            return
-        folder, _, name = self._archive.rpartition("/")
-        pack = shlex.join(["tar", "-C", self.run.scratch(), "--exclude", f"{PROBE}*", "-cf"])
-        script = (
-            f'test "$(du -sm {shlex.quote(self.path)} | cut -f1)" -le {_LARGEST_ARCHIVE_MB} || exit 0\n'
-            f"mkdir -p {shlex.quote(folder)} && cd {shlex.quote(folder)} && part=$(mktemp part.XXXXXX) &&\n"
-            f'{pack} "$part" venv && mv "$part" {name} && ls -t | tail -n +{_ARCHIVES_KEPT + 1} | xargs rm -f'
-        )
-        self.run.attempt(self.run.script("cache-environment", script))
+        if not (self._archived or self.run.job.has_setup):
+            self._archive.keep(["venv"])
 
     @cached_property
-    def _archive(self) -> str:
-        """It holds absolute paths. It serves for a day, so that unpinned dependencies move on."""
-        inputs = (self.dependencies.fingerprint(), self._pythons, self.steps(wide=True), self.run.checkout())
-        key = _digest((inputs, self.path, datetime.now(UTC).date()))
-        return f"{self.run.workdir.cache}/environments/{_digest(self.run.folder)}/{key}.tar"
+    def _archive(self) -> Archive:
+        inputs = (reuse.fingerprint(self.dependencies), self._pythons, self.tools)
+        return Archive(self.run, self.run.scratch(), ("python", self.run.folder), inputs, locked=False)
 
 
 def _each(flag: str, values: list[str]) -> list[str]:
     return [word for value in values for word in (flag, value)]
-
-
-def _digest(value: object) -> str:
-    return hashlib.sha256(ascii(value).encode()).hexdigest()[:20]

@@ -11,10 +11,14 @@ import importlib.util
 import json
 import os
 import sys
+from contextlib import suppress
 from typing import Any
 
-_QUIET = ["no-data-collected", "module-not-imported", "module-not-measured", "include-ignored"]
-_QUIET += [
+_QUIET = [
+    "no-data-collected",
+    "module-not-imported",
+    "module-not-measured",
+    "include-ignored",
     "already-imported",
     "no-sysmon",
     "no-ctracer",
@@ -23,6 +27,7 @@ _QUIET += [
     "module-not-python",
 ]
 _started: list[Any] = []
+_SWITCH = "MERGEWARD_PROBE"  # off, on, or report: the process that starts the others writes the report too
 
 
 def _settings() -> Any:
@@ -51,7 +56,7 @@ def _has_source(config: Any) -> bool:
 
 
 def start() -> None:
-    if _started or os.environ.get("MERGEWARD_PROBE") == "off":  # Python reads a venv's .pth files twice
+    if _started or os.environ.get(_SWITCH) == "off":  # Python reads a venv's .pth files twice
         return
     settings = _settings()
     # Ahead of any installed copy of the project, which would leave the checkout unmeasured.
@@ -66,25 +71,33 @@ def start() -> None:
     finally:
         os.fchdir(before)
         os.close(before)
-    atexit.register(_save)
+    reporter = os.getpid() if os.environ.get(_SWITCH) == "report" else None
+    if reporter:
+        os.environ[_SWITCH] = "on"
+
+    def save() -> None:
+        _started[0].save()
+        if os.getpid() == reporter:
+            _report(settings)
+
+    atexit.register(save)
     leave = os._exit
 
     def save_and_leave(status: int) -> Any:  # as forks leave, with no atexit
         try:
-            _save()
+            save()
         finally:
             leave(status)
 
     os._exit = save_and_leave  # type: ignore[assignment]
 
 
-def _save() -> None:
-    _started[0].save()
-
-
-def report() -> None:
+def _report(settings: Any) -> None:
     """Writes Cobertura XML with paths from the repository's root."""
-    settings = _settings()
+    with suppress(Exception):  # the tests may have left a collector of their own running
+        _started[0].stop()
+    sys.settrace(None)
+    os.chdir(settings["folder"])
     coverage = _coverage(settings, suffix=False)
     coverage.combine([settings["data"]])
     config = coverage.config
@@ -107,7 +120,3 @@ def _says_generated(path: str) -> bool:
         return True
     with open(path, "rb") as file:
         return b"generated" in file.read(8192).lower()
-
-
-if __name__ == "__main__":
-    report()

@@ -21,6 +21,7 @@ from mergeward_checks.ecosystems.layout import (
     upward,
 )
 from mergeward_checks.ecosystems.python.dependencies import Dependencies, requirement_folders
+from mergeward_core.languages import is_test
 from mergeward_core.plan import Suite
 
 DJANGO = "manage.py test"
@@ -41,14 +42,38 @@ def detect(layout: Layout) -> Iterator[Suite]:
             "[tool.uv" in layout.text(folder, "pyproject.toml")
             and any(inside(f, folder) for f in with_source)
         )
-        if has_source and (test := next(test_files(layout, folder, paths), None)):
-            tests[folder] = test
+        for test in test_files(layout, folder, paths):
+            if has_source or _imports_from(layout.text(test), folder, paths):
+                tests[folder] = test
+                break
     for folder, test in tests.items():
         if not any(_collects(layout, outer, folder) for outer in upward(folder) if outer in tests):
             dependencies = Dependencies(layout, folder)
             runner = DJANGO if _is_plain_django(layout, folder, dependencies) else "pytest"
             reason = f"{dependencies.manifest} and {test}" if dependencies.manifest else test
             yield Suite("python", folder, f"{runner} through {dependencies.manager}", reason)
+
+
+def _imports_from(test: str, folder: str, paths: Sequence[str]) -> bool:
+    """What is tested is the product, even in a package named `sample` or `tools`."""
+    tops = {
+        relative(path, folder).partition("/")[0].removesuffix(".py") for path in paths if not is_test(path)
+    }
+    return not tops.isdisjoint(re.findall(r"(?m)^[ \t]*(?:from|import) +(\w+)", test))
+
+
+def import_roots(layout: Layout, folder: str) -> list[str]:
+    """Besides the folder itself: `src`, and a folder of loose modules that has tests of its own."""
+    names = [relative(path, folder) for path in layout.below(folder, ".py")]
+    parents = {found[1] for name in names if (found := re.match(r"([^/]+)/tests?/", name))}
+    roots = [name for name in ["src", *sorted(parents - {"src"})] if layout.below(join(folder, name), ".py")]
+    others = project_folders(layout)
+    return [
+        name
+        for name in roots
+        if not (layout.first(join(folder, name), "__init__.py") or aside(name) or in_test_folder(name))
+        and (name == "src" or join(folder, name) not in others)
+    ]
 
 
 def project_folders(layout: Layout) -> set[str]:
@@ -106,9 +131,8 @@ def not_collected(layout: Layout, folder: str) -> list[str]:
     """Folders below the project that pytest would wander into: other projects, examples and the like."""
     others = project_folders(layout)
     ignored = set()
-    for path in layout.ending(".py"):
-        name = posixpath.basename(path)
-        if inside(path, folder) and ("test" in name):
+    for path in layout.below(folder, ".py"):
+        if "test" in posixpath.basename(path):
             below = posixpath.dirname(relative(path, folder))
             nested = [part for part in upward(below) if part and join(folder, part) in others]
             chores = [part for part in ("scripts", "tools") if inside(below, part)]
