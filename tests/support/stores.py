@@ -26,6 +26,8 @@ def _stored(column):
 
 
 def _sample(column, number):
+    for key in column.foreign_keys:
+        return _sample(key.column, number)
     match _stored(column):
         case Boolean():
             return number == 1

@@ -1,5 +1,6 @@
 """The operator's files, the database and the queue."""
 
+import asyncio
 import os
 from collections.abc import AsyncIterator
 
@@ -30,7 +31,7 @@ class StoreExamination:
     async def run(self) -> AsyncIterator[Diagnosis]:
         yield self._files()
         path = sqlite_file(self._settings.database)
-        if path and not os.path.exists(path):
+        if path and not await asyncio.to_thread(os.path.exists, path):
             yield warn("database", f"there is none at {path}", "`mergeward serve` makes it.")
             return
         try:
@@ -86,7 +87,7 @@ class StoreExamination:
                 yield warn("configuration", "another machine's files apply, and differ from these", cure)
         yield await _queue(database, tx)
         if failed := await tx.scalar(select(func.count()).where(deliveries.c.status == "failed")):
-            cure = "See `mergeward deliveries list --status failed`, then `mergeward deliveries replay --failed`."
+            cure = "See `mergeward deliveries list --status failed`. Once mended, replay them."
             yield warn("inbox", f"deliveries that could not be acted on: {failed}", cure)
 
 

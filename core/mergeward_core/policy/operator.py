@@ -47,7 +47,9 @@ NamePattern = Annotated[
 ]
 Branch = Annotated[
     str,
-    shaped(r"(?!refs/|[-/])(?!.*\.\.)[^\x00-\x20\x7f~^:?*\[\\]+", "a branch's exact name, such as release/2"),
+    shaped(
+        r"(?!refs/|[-/])(?!.*\.\.)[^\x00-\x20\x7f\xa0~^:?*\[\\]+", "a branch's exact name, such as release/2"
+    ),
 ]
 VariableName = Annotated[str, shaped(r"[A-Za-z_][A-Za-z0-9_]*", "the name of an environment variable")]
 

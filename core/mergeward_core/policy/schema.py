@@ -14,6 +14,9 @@ from mergeward_core.policy.document import Document, Location
 MAX_ERRORS = 10
 OPERATOR_FILE_LIMIT = 1024 * 1024
 
+NO_BREAK_SPACE = "\N{NO-BREAK SPACE}"
+PASTED = "holds a no-break space, as pasted from a web page; replace it with a plain one"
+
 REASONS = {
     "missing": "this key is required",
     "bool_parsing": "must be true or false",
@@ -35,9 +38,12 @@ Model = TypeVar("Model", bound=Section)
 Item = TypeVar("Item")
 
 
-def _not_blank(text: str) -> str:
+def _plain_text(text: str) -> str:
     if not text.strip():
         raise ValueError("must not be empty")
+    # To a shell it is part of a word, so `if grep TODO` or `set -e` would fail unnoticed and the check pass.
+    if NO_BREAK_SPACE in text:
+        raise ValueError(PASTED)
     return text
 
 
@@ -62,7 +68,7 @@ def one_of(*choices: str) -> BeforeValidator:
     return BeforeValidator(check)
 
 
-Text = Annotated[str, AfterValidator(_not_blank)]
+Text = Annotated[str, AfterValidator(_plain_text)]
 Seconds = Annotated[int, Field(ge=1, le=24 * 3600)]
 # A key whose entries were all commented out is still a list or a section, an empty one.
 Items = Annotated[tuple[Item, ...], BeforeValidator(lambda value: () if value is None else value)]
@@ -92,6 +98,8 @@ def _describe(model: type[Section], document: Document, fault: ErrorDetails) -> 
         reason = f"unknown key; the nearest valid key is {_nearest_key(model, location)}"
     elif fault["input"] is None:
         reason = "has no value"
+    elif isinstance(fault["input"], str) and NO_BREAK_SPACE in fault["input"]:
+        reason = PASTED
     elif fault["type"] == "value_error":
         reason = str(fault["ctx"]["error"])
     else:

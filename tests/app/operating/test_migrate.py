@@ -15,7 +15,8 @@ from tests.support.stores import contents, fill, within
 DESCRIPTIONS = {
     "sqlite": "SELECT tbl_name, sql FROM sqlite_master WHERE sql IS NOT NULL",
     "postgresql": """
-        SELECT table_name, concat_ws(' ', ordinal_position, column_name, data_type, is_nullable, column_default)
+        SELECT table_name,
+            concat_ws(' ', ordinal_position, column_name, data_type, is_nullable, column_default)
         FROM information_schema.columns WHERE table_schema = 'public'
         UNION SELECT tablename, indexdef FROM pg_indexes WHERE schemaname = 'public'
         UNION SELECT CAST(CAST(conrelid AS regclass) AS text), conname || pg_get_constraintdef(oid)

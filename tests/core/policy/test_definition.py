@@ -79,3 +79,11 @@ def test_a_bad_definition_names_its_file_and_the_reason(changes, said):
 def test_schedules_are_standard_cron(cron, zone, after, expected):
     found = next_time(parse_cron(cron), datetime.fromisoformat(f"{after}Z"), zone)
     assert found == datetime.fromisoformat(f"{expected}Z")
+
+
+@pytest.mark.parametrize(
+    "text", ["targets: {regex: .*}\nscript: set\xa0-e", "targets:\n  regex:\xa0.*\nscript: 'true'"]
+)
+def test_a_pasted_no_break_space_is_named_rather_than_run(text):
+    with pytest.raises(ConfigError, match=r"line \d: \w+: holds a no-break space"):
+        parse_check("checks/pasted.yaml", f"name: A\xa0name\n{text}".encode())

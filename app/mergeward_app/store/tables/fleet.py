@@ -42,6 +42,7 @@ fleet_runs = Table(
     Column("started_at", Double, nullable=False),
     Column("finished_at", Double),
     Index(None, "check_slug", "id"),
+    Index(None, "check_slug", "repository_id", "id"),
     Index(None, "status", "check_slug"),
     sqlite_autoincrement=True,
 )
@@ -97,5 +98,6 @@ fleet_latest = Table(
     Index(None, "repository_id", "check_slug", "branch", unique=True),
     Index(None, "check_slug", "id"),
     Index(None, "check_slug", "repository_id", "outcome"),
+    Index(None, "outcome", "check_slug"),
     sqlite_autoincrement=True,
 )
