@@ -14,7 +14,7 @@ run: .venv/ready sandbox
 	$(BIN)/mergeward serve $(ARGS)
 
 test: .venv/ready sandbox
-	PATH="$$PATH$(if $(TOOLS),:$(TOOLS))" $(BIN)/pytest -n auto --dist worksteal $(ARGS)
+	PATH="$$PATH$(if $(TOOLS),:$(TOOLS)):$(abspath $(BIN))" $(BIN)/pytest -n auto --dist worksteal $(ARGS)
 
 lint: .venv/ready
 	$(BIN)/ruff check .

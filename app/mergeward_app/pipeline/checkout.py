@@ -41,13 +41,14 @@ class Checkout:
     loop: asyncio.AbstractEventLoop
 
     def workspace(self, scope: str | None, log: Callable[[str], None], *, fork: bool = False) -> Workspace:
-        """For use in a thread. A fork gets neither the operator's variables nor private submodules."""
+        """For use in a thread. A fork gets no operator's variable, private submodule or branch's cache."""
         given: Mapping[str, str] = {}
         if not fork:
             given = self.services.configuration.config.variables_for(self.repository.full_name)
         return self.services.host.workspace(
             self.mirror,
             scope=scope,
+            fork=fork,
             cancel=self.cancel,
             log=log,
             variables=given,

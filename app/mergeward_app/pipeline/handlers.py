@@ -1,5 +1,6 @@
 """What each event about one repository leads to. A handler returns a note on what it did."""
 
+import asyncio
 import re
 import time
 from collections.abc import Awaitable, Callable
@@ -38,6 +39,9 @@ async def on_pull_request(occasion: Occasion, event: events.PullEvent) -> str:
         raise Ignored("the base did not change")
     pull = await occasion.services.api(occasion.repository).pull(told.number)
     note = await follow_pull(occasion, pull)
+    if pull.state != "open":  # other workers' copies go with age
+        for scope in (f"pr-{pull.number}", f"queue-{pull.number}"):
+            await asyncio.to_thread(occasion.services.host.forget, occasion.repository.id, scope)
     agrees = (pull.head.sha, pull.base.ref, pull.state) == (told.head.sha, told.base.ref, told.state)
     if not agrees and occasion.first_try:
         raise LookAgain

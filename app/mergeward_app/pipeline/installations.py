@@ -1,5 +1,6 @@
 """Keeps the list of repositories true."""
 
+import asyncio
 import time
 from collections.abc import Sequence
 from dataclasses import replace
@@ -158,6 +159,8 @@ async def _save(services: Services, repository: Installed, seen_at: float) -> No
             for run in await runs.standing(tx, repository.id):
                 if run.open:
                     await lifecycle.retire(tx, services.queue, run, "Mergeward lost access to the repository")
+    if not repository.active:
+        await asyncio.to_thread(services.host.forget, repository.id)
 
 
 def _installed(repo: Repo, installation_id: int) -> Installed:

@@ -21,6 +21,7 @@ deliveries = Table(
     Column("finished_at", Double),
     Column("payload", LargeBinary, nullable=False),  # zlib
     Index(None, "status", "repository_id", "id"),
+    Index(None, "repository_id", "id"),
     Index(None, "received_at"),
     sqlite_autoincrement=True,
 )

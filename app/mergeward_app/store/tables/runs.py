@@ -47,6 +47,7 @@ runs = Table(
     Index(None, "repository_id", "standing"),
     Index(None, "repository_id", "id"),
     Index(None, "created_at"),
+    Index(None, "outcome", "kind", "standing"),
     sqlite_autoincrement=True,
 )
 
