@@ -33,6 +33,7 @@ def test_the_change_and_the_project_lead_to_each_file_s_lines(tmp_path):
     project = follow(index, "Whole project")
     assert marks(follow(index, "a.py")) == ["covered", " changed", "missing changed", "covered changed"]
     assert marks(follow(project, "same.py")) == ["covered", "missing"]
+    assert 'Not covered:\n<a href="#L2">2</a>' in follow(project, "same.py").read_text()
     assert "test_a.py" not in project.read_text()
     assert "notes.md" in index.read_text()
 

@@ -76,8 +76,11 @@ def _show(args: argparse.Namespace, result: CoverageResult, head: Tree | None) -
 
 def _uncommitted(root: Path) -> list[str]:
     git = Git.at(root).with_env(GIT_OPTIONAL_LOCKS="0")
-    entries = git.text("status", "--porcelain", "-z", "--no-renames", "--untracked-files=no").split("\0")
-    return [entry[3:] for entry in entries]
+    try:
+        entries = git.text("status", "--porcelain", "-z", "--no-renames", "--untracked-files=no")
+    except MergewardError:  # this command heeds the user's settings, which must not change the verdict
+        return []
+    return [entry[3:] for entry in entries.split("\0")]
 
 
 def _uncommitted_note(uncommitted: Sequence[str], coverage: Coverage) -> str | None:

@@ -11,7 +11,7 @@ from mergeward_core.coverage.hits import Coverage
 from mergeward_core.coverage.result import CoverageResult, Ratio
 from mergeward_core.coverage.statuses import Scope
 from mergeward_core.diff.change import Change
-from mergeward_core.render.listing import added_lines, change_listing, file_listing, worst_first
+from mergeward_core.render.listing import added_lines, change_listing, file_listing, ranges, worst_first
 from mergeward_core.render.terminal import remarks, spans
 from mergeward_core.render.titles import result_title, threshold
 from mergeward_core.tree import Tree
@@ -62,7 +62,8 @@ def render_pages(
         added = added_lines(change)
         for path in sorted({file.path for file in project}.union(judged)):
             rows = file_listing(head, path, measured.get(path), judged.get(path), added.get(path, ()))
-            yield page("file.html", _page_of(path), path=path, rows=rows, ratio=ratios.get(path))
+            gaps = ranges(row.number for row in rows if row.mark == "missing")
+            yield page("file.html", _page_of(path), path=path, rows=rows, gaps=gaps, ratio=ratios.get(path))
         listings = list(islice(change_listing(head, result, coverage, change), _EXCERPTED))
     yield page("project.html", f"{PAGES}/project.html")
     yield page("change.html", INDEX, listings=listings, judged=worst_first(judged.values()))

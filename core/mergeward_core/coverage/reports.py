@@ -44,16 +44,11 @@ def read_reports(
     files: dict[str, Lines] = {}
     ambiguous: dict[str, Problem] = {}
     for report in reports:
-        records = _parse(report)
-        folded = needs_folding([*records[0].roots, *(record.name for record in records)])
-        placements = resolver(folded).resolve(records, report.name, report.folder)
-        if not placements:
-            raise CannotEvaluate(_foreign(report, records))
         repeated: dict[str, list[Lines]] = defaultdict(list)
-        for placed in placements:
+        for placed in _place(report, resolver):
             path = placed.paths[0]
             if not placed.is_sure:
-                ambiguous.update(dict.fromkeys(placed.paths, _ambiguity(report, placed)))
+                ambiguous |= dict.fromkeys(placed.paths, _ambiguity(report, placed))
             elif path in files:
                 repeated[path].append(_lines(placed, tree))
             else:
@@ -63,10 +58,14 @@ def read_reports(
     return Coverage(files, ambiguous)
 
 
-def _parse(report: Report) -> list[Record]:
+def _place(report: Report, resolver: Callable[[bool], Resolver]) -> list[Placed]:
     try:
         with report.open() as stream:
-            return parse_report(stream, report.format)
+            records = parse_report(stream, report.format)
+        folded = needs_folding([*records[0].roots, *(record.name for record in records)])
+        if placements := resolver(folded).resolve(records, report.name, report.folder):
+            return placements
+        raise CannotEvaluate(_foreign(report, records))
     except Unreadable as error:
         detail = f"{report.name} {error}."
     except OSError as error:

@@ -17,6 +17,7 @@ from mergeward_core.verdict import COVERAGE, Gate
 _FILES_WITH_SOURCE = 20
 _SOURCE_LINES = 30
 _LISTED = 50
+_PER_RULE = 5
 _OUTPUT_LINES = 40
 _WIDTH = 140
 
@@ -127,7 +128,11 @@ def _uncounted(files: Sequence[FileResult]) -> Iterator[_Line]:
         if not file.covered and not file.missing:
             measured = "only moved or re-spaced code" if file.spared else "no executable line changed"
             by_rule[measured if file.status in ("measured", "unmeasured") else file.rule].append(file.path)
-    rows = [f"{path}: {rule}" for rule, paths in sorted(by_rule.items()) for path in paths]
+    rows = []
+    for rule, paths in sorted(by_rule.items()):
+        rows += [f"{path}: {rule}" for path in paths[:_PER_RULE]]
+        if len(paths) > _PER_RULE:
+            rows.append(f"  and {len(paths) - _PER_RULE:,} more for that reason")
     return _section("Not counted", rows)
 
 

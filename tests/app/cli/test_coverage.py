@@ -120,6 +120,11 @@ def test_edits_that_the_verdict_may_not_reflect_are_named(repo, run):
     assert "Uncommitted edits to shop/cart.py" in run()[2]
 
 
+def test_a_git_setting_that_breaks_git_status_leaves_the_verdict(repo, run):
+    repo.git("config", "diff.algorithm", "none")
+    assert run()[0] == 1
+
+
 def test_an_html_report_that_cannot_be_written_leaves_the_verdict(run):
     code, _, said = run("--threshold", "0", "--html-report", "lcov.info")
     assert (code, "the HTML report was not written" in said) == (0, True)

@@ -115,7 +115,9 @@ def test_links_submodules_modes_and_binary_files_have_no_lines(tmp_path):
 def test_a_nul_byte_does_not_hide_a_change_to_source(tmp_path):
     repo = Repo(tmp_path, {"old.js": b"// \0\na();\n"})
     repo.change({"old.js": b"// \0\na();\nb();\n", "new.js": b"c('\0');\n"})
-    assert {file.path: file.added_lines for file in files_of(repo)} == {"new.js": [1], "old.js": [3]}
+    repo.commit({"UPPER.JS": b"\0\n", "same.bin": b"c('\0');\n"})
+    added = {file.path: file.added_lines for file in files_of(repo) if file.path != "same.bin"}
+    assert added == {"new.js": [1], "old.js": [3], "UPPER.JS": [1]}
 
 
 def test_a_repository_with_sha256_ids_is_read(tmp_path, monkeypatch):
@@ -179,7 +181,13 @@ def test_applying_the_hunks_of_real_git_to_the_base_gives_the_head(tmp_path):
     def check(base, head):
         repo = Repo(tmp_path / str(next(numbers)), base)
         repo.change(dict.fromkeys(base) | head)
-        files = files_of(repo)
+        with Repository(repo.root) as repository:
+            change = repository.change("main", "HEAD")
+            # The tree that is asked second is worked out from the first, so both orders are tried.
+            sides = [(change.base, base), (change.head, head)]
+            for tree, contents in sides if len(base) % 2 else reversed(sides):
+                assert {path: tree.read(path) for path in tree.paths} == contents
+        files = change.files
         rebuilt = {path: lines_of(content) for path, content in base.items()}
         olds = [rebuilt.pop(file.old_path, []) for file in files]
         for file, lines in zip(files, olds, strict=True):

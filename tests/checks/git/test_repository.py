@@ -2,6 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from mergeward_checks import process
 from mergeward_checks.git import Repository, objects
 from mergeward_core.errors import CannotEvaluate
 from tests.support.repos import Repo
@@ -106,6 +107,31 @@ def test_a_shallow_clone_serves_only_if_it_reaches_the_merge_base(repo):
         repository.change("origin/main", "HEAD")
     with Repository(clone(repo, "two", "--depth=2", "--no-single-branch")) as repository:
         assert [file.path for file in repository.change("origin/main", "HEAD").files] == ["b.py"]
+
+
+def test_a_base_whose_history_was_cut_off_yields_no_older_merge_base(repo):
+    repo.git("branch", "side")
+    repo.commit({"theirs.py": "t = 1\n"})
+    repo.change({"mine.py": "m = 1\n"})
+    repo.git("checkout", "-q", "side")
+    repo.commit({"side.py": ""})
+    repo.git("checkout", "-q", "main")
+    for _ in range(3):
+        repo.commit({})
+    repo.git("merge", "-q", "--no-edit", "side")
+    shallow = clone(repo, "shallow", "--depth=3", "--no-single-branch")
+    with Repository(shallow) as repository, pytest.raises(CannotEvaluate, match="too shallow"):
+        repository.change("main", "origin/feature")
+
+
+def test_a_small_change_costs_five_git_processes(repo, monkeypatch):
+    head, started, spawn = repo.change({"b.py": "b = 1\n"}), [], process.spawn
+    monkeypatch.setattr(process, "spawn", lambda argv, **rest: started.append(argv[1]) or spawn(argv, **rest))
+    with Repository(repo.root / ".git") as repository:
+        change = repository.change(repository.merge_base("main", head), head)
+        assert change.head.paths - change.base.paths == {"b.py"}
+        assert repository.tree_id(head) != repository.tree_id("main")
+    assert started == ["rev-parse", "cat-file", "merge-base", "diff-tree", "ls-tree"]
 
 
 def test_a_partial_clone_fetches_the_blobs_that_it_lacks(repo):

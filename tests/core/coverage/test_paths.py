@@ -66,6 +66,8 @@ def test_every_spelling_of_a_path_finds_its_file_and_not_a_namesake(name):
         ),
         ("src/a.js src/A.js", r"C:\shop\src\A.js", "src/A.js"),
         ("src/caf\xe9.js", "/Users/me/shop/src/cafe\u0301.js", "src/caf\xe9.js"),
+        ("src/a.js", "/home/runner/work/lib/lib/src/a.js", "src/a.js"),
+        ("src/a.js", "/one/shop/src/a.js /two/store/src/a.js", AMBIGUOUS),
         ("main.py app/main.py", "/app/main.py", AMBIGUOUS),
         ("api/src/a.js web/src/a.js", "/app/src/a.js", AMBIGUOUS),
     ],
@@ -100,6 +102,8 @@ def test_another_machine_s_checkout_is_found_from_all_the_names_together(tree, n
         ("src/fee.js", "/ci/shop/mysrc/fee.js", FOREIGN),
         ("src/fee.js", "/srv/weather/lib/fee.js", FOREIGN),
         ("src/fee.js", "lib/fee.js", FOREIGN),
+        ("fee.js", "/srv/weather/lib/fee.js", FOREIGN),
+        ("src/fee.js", "/ci/shop/dist/src/fee.js", FOREIGN),
         ("src/fee.js", "/repo/vendor/lib/src/fee.js", FOREIGN),
         ("src/fee.js", "/ci/shop/vendor/lib/src/fee.js /ci/shop/main.js", FOREIGN),
         ("src/fee.js", "node_modules/lib/src/fee.js", FOREIGN),
@@ -200,6 +204,10 @@ def test_cobertura_s_names_lie_under_its_source_roots(tree, sources, names, expe
 )
 def test_strip_prefix_settles_an_ambiguity(prefix, name):
     assert placed("api/src/a.js web/src/a.js", name, strip_prefixes=[prefix]) == "web/src/a.js"
+
+
+def test_thousands_of_names_that_each_fit_thousands_of_files_are_refused():
+    assert "which is the limit" in placed(" ".join(f"p{n}/a.js" for n in range(1500)), "a.js " * 1500)
 
 
 def test_an_ambiguity_names_the_candidates_and_the_cure():

@@ -48,6 +48,11 @@ def test_a_huge_change_gives_a_short_report():
     assert "and 20 more, which --json-out lists" in text
 
 
+def test_many_test_files_do_not_crowd_out_the_other_reasons():
+    text = shown({f"tests/{n}.py": "" for n in range(60)} | {"vendor/a.py": "a()\n"}, {"a.py": "+"})
+    assert "and 55 more for that reason\n  vendor/a.py: vendored code\n" in text
+
+
 def test_names_and_source_cannot_steer_a_terminal_or_a_workflow():
     path = "::error::a\n\udce9.py"
     text = shown({path: "run('\x1b[2J\u202e ##[error]')\n"}, {path: "-"})

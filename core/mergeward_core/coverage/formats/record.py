@@ -65,6 +65,8 @@ def is_hit(count: str | bytes) -> bool:
     try:
         return float(count) > 0
     except ValueError:
+        if count in ("undefined", b"undefined"):  # Istanbul's, after a faulty merge
+            return False
         raise Unreadable(f"has {quoted(count)} for a hit count") from None
 
 

@@ -9,6 +9,7 @@ from mergeward_core.coverage.paths.names import is_usually_untracked, is_vendore
 from mergeward_core.coverage.paths.placing import Matches, Name, Placing, united
 
 _CI_CHECKOUT = re.compile(r".*/(?:_?work|a|__w)/([^/]+)/\1|/github/workspace|/builds/[^/]+/[^/]+")
+_INSIDE_A_PROJECT = re.compile(r"/.+/.+/(?:dist|lib|out|generated)")
 # An image's `/app/main.py` may be `main.py` or `app/main.py`.
 _IMAGE_FOLDERS = ("/", "/usr/src")
 
@@ -57,7 +58,7 @@ def _guesses(placing: Placing, names: Sequence[Name]) -> list[Guess]:
     return [
         Guess(folder, home, matches, home in placing.nearby)
         for (folder, home), matches in found.items()
-        if not is_vendored(f"{folder}/")
+        if _is_ci(folder) or not (is_vendored(f"{folder}/") or _INSIDE_A_PROJECT.fullmatch(folder))
     ]
 
 
@@ -68,6 +69,7 @@ def _mounted_subfolders(placing: Placing, names: Sequence[Name]) -> dict[tuple[s
     telling = set()
     for number, name in names:
         folder, tail = next(((folder, tail) for folder, tail in splits(name) if tail in homes), ("", ""))
+        placing.weigh(len(homes.get(tail, ())))
         for home in homes.get(tail, ()):
             # /ci/packages/old is a sibling of packages/new, and no other name for it.
             if f"/{home.partition('/')[0]}/" not in folder:

@@ -5,12 +5,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 
-from mergeward_core.coverage.formats.record import Record
+from mergeward_core.coverage.formats.record import Record, Unreadable
 from mergeward_core.coverage.paths.index import Index
 
 Name = tuple[int, str]  # a record's place in the report, and one spelling of its file
 Matches = dict[int, set[str]]  # the paths of the tree that each record may mean
 
+MOST_CANDIDATES = 2_000_000
 _SAMPLE = 5
 
 
@@ -23,6 +24,16 @@ class Placing:
     matches: Matches = field(default_factory=lambda: defaultdict(set))
     claimed: dict[str, int] = field(default_factory=dict)  # a record that each matched path has
     disputed: set[int] = field(default_factory=set)  # records that may as well be a namesake's
+    _candidates: int = 0
+
+    def weigh(self, candidates: int) -> None:
+        """Many records that each fit many files would cost their product."""
+        self._candidates += max(candidates - 1, 0)
+        if self._candidates > MOST_CANDIDATES:
+            raise Unreadable(
+                f"has names with more than {MOST_CANDIDATES:,} possible meanings, which is the limit; "
+                "have the tool write paths from the repository's root"
+            )
 
     def accept(self, number: int, paths: Iterable[str]) -> None:
         for path in paths:

@@ -12,6 +12,7 @@ _MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg")
 def place_installed(placing: Placing, names: Sequence[Name]) -> None:
     """`names` are import paths. The whole of one must match, from a folder that packages are built from."""
     homes = placing.index.homes([name for _, name in names])
+    placing.weigh(sum(len(homes.get(name, ())) for _, name in names))
     packages: dict[str, list[Name]] = defaultdict(list)
     for number, name in names:
         packages[name.partition("/")[0]].append((number, name))

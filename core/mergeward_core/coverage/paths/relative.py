@@ -60,6 +60,7 @@ def _elsewhere(placing: Placing, names: Sequence[Name], *, climb: bool) -> list[
     tails = [(number, name.rpartition("../")[2] if climb else name) for number, name in names]
     homes = placing.index.homes([tail for _, tail in tails])
     guesses: dict[str, Matches] = defaultdict(lambda: defaultdict(set))
+    placing.weigh(sum(len(homes.get(tail, ())) for _, tail in tails))
     for number, tail in tails:
         for home in homes.get(tail, ()):
             guesses[home][number].add(join(home, tail))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from typing import NamedTuple
 
 from mergeward_core.coverage.formats.record import Record
@@ -38,6 +39,7 @@ class Resolver:
         self._go = go.GoModules(self._index)
         self._jvm = jvm.JvmSources(self._index)
         self._root = self._normal(root) if root else None
+        self._normal_root = cache(self._normal)
         pairs = (prefix.partition("=") for prefix in strip_prefixes)
         prefixes = [(self._normal(old), self._normal(new)) for old, _, new in pairs]
         self._prefixes = sorted(prefixes, key=lambda pair: -len(pair[0]))
@@ -81,6 +83,7 @@ class Resolver:
 
     def _work_out(self, placing: Placing, report_name: str, *, certain: bool) -> Iterator[Placed]:
         records, nearby, unplaced = placing.records, placing.nearby, _Unplaced()
+        placing.weigh(sum(len(record.roots[1:]) for record in records))
         for number, record in enumerate(records):
             self._sort(placing, unplaced, number, record)
         if placing.claimed and self._root:
@@ -102,12 +105,15 @@ class Resolver:
         name = record.name if record.name in self._index.paths else self._normal(record.name)
         if name.endswith(".go"):
             name = go.without_pseudo_package(name)
-        spellings = list(dict.fromkeys(names.join(self._normal(root), name) for root in record.roots or [""]))
+        spellings = list(
+            dict.fromkeys(names.join(self._normal_root(root), name) for root in record.roots or [""])
+        )
         if stripped := self._strip(spellings) or self._strip([name]):
             unplaced.stripped += [(number, spelling) for spelling in stripped]
         elif record.modules and name.endswith(jvm.EXTENSIONS) and not name.startswith("/"):
             return
         elif name.endswith(".go") and (in_module := self._go.find(name, placing.nearby)):
+            placing.weigh(len(in_module))
             placing.accept(number, in_module)
         elif name.endswith(".go") and self._is_go_elsewhere(record, name):
             if not self._go.folders:  # under GOPATH the import path is the checkout's folder
@@ -136,7 +142,7 @@ class Resolver:
 
     def _place_by_package(self, placing: Placing, report_name: str) -> None:
         found = {
-            number: self._in_package(record)
+            number: self._in_package(placing, record)
             for number, record in enumerate(placing.records)
             if number not in placing.matches and record.name.endswith(jvm.EXTENSIONS)
         }
@@ -147,8 +153,9 @@ class Resolver:
         for number, paths in (own if any(own.values()) and not is_aggregate else found).items():
             placing.accept(number, self._jvm.choose(paths, placing.records[number].modules, placing.nearby))
 
-    def _in_package(self, record: Record) -> list[str]:
+    def _in_package(self, placing: Placing, record: Record) -> list[str]:
         paths = self._jvm.candidates(self._normal(record.name))
+        placing.weigh(len(paths))
         roots = (names.below(self._root or "", f"{self._normal(root)}/") for root in record.roots)
         folders = [folder for folder in roots if folder is not None]
         return [path for path in paths if not folders or path.startswith(tuple(folders))]
