@@ -19,18 +19,15 @@ LINTER = '''\
 import json
 from pathlib import Path
 
-results = [
-    {
-        "ruleId": "no-print",
-        "level": "warning",
-        "message": {"text": "Use the log, not print()."},
-        "locations": [{"physicalLocation": {"artifactLocation": {"uri": str(path)}, "region": {"startLine": number}}}],
-    }
-    for path in Path("billing").glob("*.py")
-    for number, line in enumerate(path.read_text().splitlines(), 1)
-    if line.strip().startswith("print(")
-]
-print(json.dumps({"version": "2.1.0", "runs": [{"tool": {"driver": {"name": "house-style"}}, "results": results}]}))
+results = []
+for path in Path("billing").glob("*.py"):
+    for number, line in enumerate(path.read_text().splitlines(), 1):
+        if line.strip().startswith("print("):
+            place = {"artifactLocation": {"uri": str(path)}, "region": {"startLine": number}}
+            finding = {"ruleId": "no-print", "message": {"text": "Use the log, not print()."}}
+            results.append(finding | {"locations": [{"physicalLocation": place}]})
+run = {"tool": {"driver": {"name": "house-style"}}, "results": results}
+print(json.dumps({"version": "2.1.0", "runs": [run]}))
 '''
 
 

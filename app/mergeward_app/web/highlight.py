@@ -23,7 +23,7 @@ def _tokens(comment: str) -> re.Pattern[str]:
         rf"(?P<comment>{comment}.*)"
         r"""|(?P<string>"(?:[^"\\]|\\.)*+"?|'(?:[^'\\]|\\.)*+'|`[^`]*+`?)"""
         rf"|\b(?P<keyword>{'|'.join(_KEYWORDS.split())})\b"
-        r"|\b(?P<number>\d[\w.]*)"
+        r"|\b(?<!<U\+)(?P<number>\d[\w.]*)"
     )
 
 

@@ -30,7 +30,7 @@ def plain(output: str) -> str:
 
 def with_code(sentence: str) -> Markup:
     """Messages put commands and keys in backquotes."""
-    return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", escape(sentence)))
+    return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", str(escape(sentence))))
 
 
 def ago(at: float) -> Markup:

@@ -4,6 +4,7 @@ import asyncio
 import hmac
 import time
 
+from mergeward_app.api.app import is_api_token
 from mergeward_app.github import GitHubError, Rejected, signed_in_user
 from mergeward_app.services import Services
 from mergeward_app.web.access import sessions
@@ -26,18 +27,19 @@ class Door:
         self._services = services
         self._asking: dict[str, asyncio.Task[Session | GitHubError | None]] = {}
 
-    def is_api_token(self, given: str) -> bool:
-        token = self._services.settings.api_token
-        return same(given.strip(), token.get_secret_value().strip() if token else "")
-
     async def admit(self, authorization: str, cookie: str, *, trusted: float = TRUSTED) -> Viewer | None:
         """Raises a GitHubError where the list is older than `trusted` and GitHub cannot give another."""
+        settings = self._services.settings
         scheme, _, token = authorization.partition(" ")
-        if scheme.lower() == "bearer" and self.is_api_token(token):
+        if scheme.lower() == "bearer" and is_api_token(settings, token):
             return Viewer(None, operator=True)
         session = await sessions.find(self._services.db, cookie) if cookie else None
         if session and session.login is None:
-            return Viewer(None, True, session.id, session.csrf) if self.is_api_token(session.token) else None
+            return (
+                Viewer(None, True, session.id, session.csrf)
+                if is_api_token(settings, session.token)
+                else None
+            )
         session = session and await self._current(session, trusted)
         if not session or not session.login:
             return None

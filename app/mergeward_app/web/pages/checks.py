@@ -1,6 +1,7 @@
 """The organisation's checks: the list, one check with its history, and one of its runs."""
 
 from collections import Counter
+from collections.abc import Sequence
 from typing import Any
 
 import structlog
@@ -37,19 +38,13 @@ async def list_all(visit: Visit) -> Response:
 
 
 async def show(visit: Visit) -> Response:
-    services, viewer = visit.services, visit.viewer
+    services = visit.services
     async with services.db.read() as tx:
         check = await _check(tx, visit)
         only = await _narrowed(tx, visit, fleet_latest.c.repository_id, fleet_latest.c.outcome)
         config, after = services.configuration.config, row_id(visit.query("after"))
         results = await history.latest(tx, check, config, *only, after=after, limit=RESULTS + 1)
-        older = _runs(visit, check).where(fleet_runs.c.id < below(visit, "before"))
-        if visit.query("repo"):
-            repository = found(await viewer.repository_named(tx, visit.query("repo")))
-            older = older.where(
-                fleet_runs.c.repository_id.is_(None) | (fleet_runs.c.repository_id == repository.id)
-            )
-        past = (await tx.execute(older.order_by(fleet_runs.c.id.desc()).limit(HISTORY + 1))).all()
+        past = await _history(tx, visit, check)
         enabled = bool(await toggles.enabled(tx, {check.slug: check}))
     return await visit.page(
         "check.html",
@@ -125,6 +120,18 @@ def _runs(visit: Visit, check: CheckDefinition) -> Select[Any]:
             fleet_runs.c.check_slug == check.slug, fleet_runs.c.repository_id.is_(None) | visit.viewer.sees
         )
     )
+
+
+async def _history(tx: Tx, visit: Visit, check: CheckDefinition) -> Sequence[Row[Any]]:
+    older = _runs(visit, check).where(fleet_runs.c.id < below(visit, "before"))
+    queries = [older]
+    if name := visit.query("repo"):  # its own runs and the fleet's: asked apart, so that each has an index
+        repository = found(await visit.viewer.repository_named(tx, name))
+        queries = [older.where(fleet_runs.c.repository_id == each) for each in (repository.id, None)]
+    rows: list[Row[Any]] = []
+    for query in queries:
+        rows += await tx.execute(query.order_by(fleet_runs.c.id.desc()).limit(HISTORY + 1))
+    return sorted(rows, key=lambda row: -row.id)
 
 
 async def _run(tx: Tx, visit: Visit) -> tuple[CheckDefinition, Row[Any]]:

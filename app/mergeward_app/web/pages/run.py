@@ -103,11 +103,11 @@ def _title(run: Run, verdict: Verdict) -> str:
 
 async def _state(tx: Tx, run: Run) -> str:
     """It changes whenever the page would, apart from the logs."""
-    progress = select(func.count(gates.c.started_at), func.count(gates.c.outcome)).filter_by(run_id=run.id)
+    decided = select(func.count(gates.c.outcome)).filter_by(run_id=run.id)
+    begun = select(func.count(logs.c.gate.distinct())).filter_by(run_id=run.id)
     waived = select(func.count(waivers.c.id)).filter_by(repository_id=run.repository_id, number=run.number)
-    return (
-        f"{run.status} {run.standing} {tuple((await tx.execute(progress)).one())} {await tx.scalar(waived)}"
-    )
+    counts = await tx.execute(select(*(count.scalar_subquery() for count in (decided, begun, waived))))
+    return " ".join(map(str, (run.status, run.standing, *counts.one())))
 
 
 async def _log(tx: Tx, run_id: int, gate: str, after: int, tail: int) -> Log:

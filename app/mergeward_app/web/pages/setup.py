@@ -3,6 +3,7 @@
 import asyncio
 import json
 import secrets
+from urllib.parse import quote
 
 import structlog
 from starlette.exceptions import HTTPException
@@ -33,7 +34,9 @@ class SetUp:
 
     async def ask(self, visit: Visit) -> Response:
         self._check(visit, visit.query("token"))
-        return await self._form(visit, Registration(public_url=visit.public_url), {})
+        settings, guess = visit.services.settings, Registration(public_url=visit.public_url)
+        usable = settings.public_url or not guess.faults(settings.github_url)
+        return await self._form(visit, guess if usable else Registration(), {})
 
     async def review(self, visit: Visit) -> Response:
         form, settings = visit.form, visit.services.settings
@@ -46,7 +49,8 @@ class SetUp:
             )
         state = secrets.token_urlsafe(32)
         self._offered[state] = chosen
-        manifest = chosen.manifest(visit.request.headers.get("Origin") or visit.public_url)
+        origin = visit.request.headers.get("Origin", "")
+        manifest = chosen.manifest(origin if origin.startswith("http") else visit.public_url)
         response = await visit.page(
             "setup_review.html",
             chosen=chosen,
@@ -85,7 +89,7 @@ class SetUp:
                 raise HTTPException(
                     500,
                     f"The App's key cannot be stored in {services.settings.data_dir}: {error.strerror}. Mend "
-                    "that and load this page again. Do not restart the server: only its memory holds the key.",
+                    "that and load this page again. Do not restart the server: the key is in its memory.",
                 ) from None
             services.connect(credentials)
             self._converted.clear()
@@ -115,7 +119,7 @@ async def install(visit: Visit) -> Response:
     found(visit.services.credentials)
     response = visit.redirect(f"{(await visit.services.github.app()).html_url}/installations/new")
     if claim := visit.query("claim"):
-        visit.set_cookie(response, CLAIM_COOKIE, claim if claim.isascii() else "", founder.CLAIM_LIFE)
+        visit.set_cookie(response, CLAIM_COOKIE, quote(claim), founder.CLAIM_LIFE)
     return response
 
 

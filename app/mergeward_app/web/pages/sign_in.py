@@ -7,6 +7,7 @@ from urllib.parse import parse_qsl, urlencode
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
+from mergeward_app.api.app import is_api_token
 from mergeward_app.github import Rejected, SignIn, signed_in_user
 from mergeward_app.web.access import founder, sessions
 from mergeward_app.web.access.door import same
@@ -37,7 +38,7 @@ async def show(visit: Visit, fault: str = "", status: int = 200, wanted: str = "
 
 async def with_token(visit: Visit) -> Response:
     token, wanted = visit.form.get("token", ""), visit.form.get("next", "")
-    if not visit.door.is_api_token(token):
+    if not is_api_token(visit.services.settings, token):
         return await show(visit, "That is not this server's API token.", 403, wanted)
     return _entered(visit, await sessions.begin(visit.services.db, token), wanted)
 
