@@ -20,6 +20,7 @@ pytestmark = needs("bwrap", "node", "npm")
 
 GLOBAL_TEST = f'describe("fees", () => {{ it("a fee", () => {FEE_CHECK}); }});\n'
 NEEDS_B = 'require("b");\n' + NODE_TEST
+BY_ESBUILD = ([4], [5, 6, 7])  # its `export` runs as the module loads
 MOCHA = {"mocha": "11"}
 JEST = node_project(
     package(
@@ -53,11 +54,11 @@ PROJECTS = {
     ),
     "TypeScript under tsx": (
         {**TYPED, "package.json": package("tsx --test test/*.test.ts", {"tsx": "4"})},
-        BY_V8,
+        BY_ESBUILD,
     ),
     "node:test": (NODE, BY_V8),
     "jest with a threshold and a linter": (JEST, BY_ISTANBUL),
-    "vitest with TypeScript, a threshold and no provider": (VITEST, BY_V8),
+    "vitest with TypeScript, a threshold and no provider": (VITEST, BY_ESBUILD),
     "mocha inside nyc": (
         node_project(package("nyc --check-coverage --lines 100 mocha -R dot", MOCHA), GLOBAL_TEST),
         BY_V8,

@@ -34,7 +34,7 @@ def test_a_second_run_compiles_no_dependency_and_inherits_no_hit(bench):
     files = {
         **RUST,
         "Cargo.toml": RUST["Cargo.toml"] + '[dependencies]\nrates = "0.1"\n',
-        ".cargo/config.toml": '[source.crates-io]\nreplace-with = "here"\n[source.here]\ndirectory = "vendor"\n',
+        ".cargo/config.toml": '[source.crates-io]\nreplace-with = "v"\n[source.v]\ndirectory = "vendor"\n',
         "vendor/rates/Cargo.toml": RUST["Cargo.toml"].replace("shop", "rates"),
         "vendor/rates/src/lib.rs": "",
         "vendor/rates/.cargo-checksum.json": '{"files": {}}',

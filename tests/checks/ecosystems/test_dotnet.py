@@ -1,0 +1,24 @@
+""".NET, against a stand-in that leaves the files that `dotnet test` does."""
+
+from tests.support.stand_ins import DOTNET, TAXED_CS, calls, dotnet_script
+from tests.support.tools import needs
+
+pytestmark = needs("bwrap")
+
+
+def test_the_collector_is_added_only_where_the_project_lacks_it(bench):
+    measured = bench.run(DOTNET, {"src/Shop/Fee.cs": TAXED_CS})
+    assert measured.lines == {"src/Shop/Fee.cs": ([], [5])}
+    assert [call[1] for call in calls(measured.log)] == ["restore", "add", "test"]
+
+    shared = {"tests/Directory.Build.props": '<PackageReference Include="coverlet.collector"/>'}
+    assert [call[1] for call in calls(bench.run(DOTNET, shared).log)] == ["restore", "test"]
+
+
+def test_failed_tests_are_named(bench):
+    problem = bench.run(DOTNET, {"tests/dotnet.sh": dotnet_script("Failed")}).problem
+    assert problem.failed_tests == ("Shop.Fees.Tenth",)
+
+
+def test_a_failed_restore_is_a_failed_install(bench):
+    assert bench.run(DOTNET, {"tests/dotnet.sh": "exit 1"}).problem.title == "Installing dependencies failed"
