@@ -10,8 +10,10 @@ from benchmarks.chaos.people import OPERATOR_FILES, People
 from benchmarks.cluster import Cluster, running_cluster
 from mergeward_app.demo.hub import Delivery
 from mergeward_app.demo.launch import ServerProcess
+from mergeward_app.demo.waiting import wait_for
 
 DUPLICATED, DELAYED, DROPPED = 0.1, 0.15, 0.05
+UNHEARD = "sent while a server was down"
 PACE = 0.1  # seconds between deliveries, so that kills meet jobs at every stage
 CALM = 900  # seconds that the servers get to catch up
 
@@ -59,7 +61,10 @@ def _rage(storm: Storm, cluster: Cluster, people: People) -> Counter[str]:
     late: list[Delivery] = []
 
     def send(delivery: Delivery) -> None:
-        counts["sent while a server was down"] += not webhooks.send(delivery)
+        if not webhooks.send(delivery):
+            counts[UNHEARD] += 1
+            if counts[UNHEARD] % 10 == 0:  # on a slow machine, most would otherwise meet a starting server
+                _await_servers(cluster)
 
     while counts["deliveries"] < storm.deliveries:
         with cluster.hub.lock, webhooks.held() as emitted:
@@ -90,8 +95,14 @@ def _rage(storm: Storm, cluster: Cluster, people: People) -> Counter[str]:
     return counts
 
 
+def _await_servers(cluster: Cluster) -> None:
+    for server in cluster.servers:
+        wait_for(server.answers, "a server to answer")
+
+
 def _kill(cluster: Cluster, chance: random.Random, *, for_good: bool) -> None:
     """Events go on arriving while the process starts again."""
+    _await_servers(cluster)
     if for_good and cluster.workers:
         cluster.workers[0].kill()
         return

@@ -1,7 +1,6 @@
 """Takes up the deliveries that never reached us, from the App's delivery log. GitHub never retries."""
 
 import asyncio
-import contextlib
 import itertools
 import json
 
@@ -19,7 +18,7 @@ from mergeward_app.store.tables.inbox import deliveries as rows
 
 POSITION = "delivery log"
 OVERLAP = 120.0  # an attempt is listed only once it has ended, so the log grows a little behind its front
-BATCH = 100
+BATCH, AT_ONCE = 100, 8
 
 log = structlog.get_logger()
 
@@ -40,9 +39,10 @@ async def _catch_up(services: Services, job: Job) -> None:
     attempts = await _since(services, position - OVERLAP)
     remaining = reversed(attempts)
     while batch := list(itertools.islice(remaining, BATCH)):
-        for attempt in await _lacking(services, batch, position):
+        lacking = await _lacking(services, batch, position)
+        for start in range(0, len(lacking), AT_ONCE):
             job.cancel.check()
-            await _take_up(services, attempt)
+            await _take_up(services, lacking[start : start + AT_ONCE])
         reached = max(attempt.delivered_at.timestamp() for attempt in batch)
         if reached > position:
             async with services.db.write() as tx:
@@ -73,19 +73,23 @@ async def _lacking(services: Services, batch: list[DeliveryRow], position: float
     return [attempt for guid, attempt in attempts.items() if guid not in known or asked_again(attempt)]
 
 
-async def _take_up(services: Services, attempt: DeliveryRow) -> None:
-    with contextlib.suppress(NotFound):  # it has aged out of the log
-        body = json.dumps(await _payload(services, attempt)).encode()
-        delivery = await asyncio.to_thread(Delivery.of, attempt.guid, attempt.event, body)
+async def _take_up(services: Services, attempts: list[DeliveryRow]) -> None:
+    fetched = await asyncio.gather(*(_fetch(services, each) for each in attempts), return_exceptions=True)
+    if found := [each for each in fetched if isinstance(each, Delivery)]:
         async with services.db.write() as tx:
-            await deliveries.add(tx, services.queue, [delivery])
-        log.info("took up a missed delivery", delivery=attempt.guid, github_event=attempt.event)
+            await deliveries.add(tx, services.queue, found)
+    for each in fetched:
+        if isinstance(each, Delivery):
+            log.info("took up a missed delivery", delivery=each.guid, github_event=each.event)
+        elif not isinstance(each, NotFound):  # which has aged out of the log
+            raise each
 
 
-async def _payload(services: Services, attempt: DeliveryRow) -> object:
+async def _fetch(services: Services, attempt: DeliveryRow) -> Delivery:
     """Asks twice, since giving up means listing the log again."""
     try:
-        return await services.github.delivery_payload(attempt.id)
+        payload = await services.github.delivery_payload(attempt.id)
     except Unavailable:
         await asyncio.sleep(backoff(0))
-        return await services.github.delivery_payload(attempt.id)
+        payload = await services.github.delivery_payload(attempt.id)
+    return await asyncio.to_thread(Delivery.of, attempt.guid, attempt.event, json.dumps(payload).encode())

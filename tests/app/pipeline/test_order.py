@@ -158,3 +158,15 @@ def test_a_removed_installation_leaves_nothing_spinning(world):
     world.until(lambda: not sleeper.running())
     idle(world)
     assert world.get("/api/repositories") == []
+
+
+def test_the_cache_of_a_closed_pull_request_and_the_mirror_of_a_removed_repository_go(world):
+    repo = world.start().repository(SHELL)
+    pull = repo.open_pull(samples.shell_before('touch "$XDG_CACHE_HOME/kept"'))
+    assert world.finished(pull).conclusion == "success"
+    assert list(world.data_dir.glob("caches/*/*pr-*/**/kept"))
+    pull.close()
+    world.until(lambda: not list(world.data_dir.glob("caches/*/*pr-*")))
+    assert list(world.data_dir.glob("mirrors/*"))
+    world.hub.installation.remove()
+    world.until(lambda: not list(world.data_dir.glob("mirrors/*")))
