@@ -14,6 +14,9 @@ def postgres():
     if not find_initdb():
         pytest.skip("not installed: PostgreSQL")
     with running_postgres() as cluster:
+        with psycopg.connect(cluster.url("postgres"), autocommit=True) as admin:
+            admin.execute("ALTER SYSTEM SET fsync = off")  # no test cuts the power
+            admin.execute("SELECT pg_reload_conf()")
         yield cluster
 
 

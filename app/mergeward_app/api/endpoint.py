@@ -1,6 +1,7 @@
 """An endpoint is a typed function. Its annotations read the request, and write the OpenAPI document too."""
 
 import inspect
+import json
 from collections.abc import Awaitable, Callable, Mapping
 from datetime import datetime
 from functools import cached_property
@@ -79,7 +80,9 @@ class Endpoint:
             if value.after is not None:
                 headers["Link"] = f'<{_next_url(services, request, value.after)}>; rel="next"'
             value = value.content
-        return Response(self.answer.dump_json(value), self.status, headers, "application/json")
+        # Pydantic's own writer refuses half a surrogate pair, which a payload's JSON may hold.
+        text = json.dumps(self.answer.dump_python(value, mode="json"), separators=(",", ":"))
+        return Response(text, self.status, headers, "application/json")
 
     def _refusal(self, error: ValidationError) -> HTTPException:
         fault = error.errors()[0]
