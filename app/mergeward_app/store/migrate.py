@@ -4,8 +4,7 @@ from pathlib import Path
 
 from sqlalchemy import Connection, inspect, text
 
-from mergeward_app.store import migrations, tables  # noqa: F401
-from mergeward_app.store.columns import metadata
+from mergeward_app.store import migrations
 from mergeward_app.store.database import Database, Tx
 from mergeward_core.errors import MergewardError
 
@@ -45,5 +44,4 @@ def _upgrade(connection: Connection) -> None:
 
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(FOLDER).replace("%", "%%"))
-    metadata.create_all(connection)
-    command.stamp(config, "head")
+    command.upgrade(config, "head")

@@ -1,4 +1,5 @@
 import asyncio
+import shutil
 
 import pytest
 from procrastinate.schema import SchemaManager
@@ -9,7 +10,7 @@ from mergeward_app.store import marks, migrate
 from mergeward_app.store.columns import metadata
 from mergeward_app.store.opening import opened
 from mergeward_core.errors import MergewardError
-from tests.support.stores import contents, fill, within
+from tests.support.stores import contents, within
 
 # What each database itself says of our tables. It covers defaults, orders and indexes on expressions.
 DESCRIPTIONS = {
@@ -47,9 +48,14 @@ def test_the_revisions_build_exactly_the_tables_that_the_code_uses(database_url)
     assert migrated == declared
 
 
-def test_starting_again_changes_nothing(database_url):
-    within(database_url, fill)
-    assert all(within(database_url, contents).values())
+def test_an_older_database_is_brought_up_to_date_and_keeps_its_rows(database_url, tmp_path, monkeypatch):
+    with monkeypatch.context() as older:
+        first_only = shutil.ignore_patterns("000[2-9]*", "00[1-9]*", "__pycache__")
+        older.setattr(
+            migrate, "FOLDER", shutil.copytree(migrate.FOLDER, tmp_path / "older", ignore=first_only)
+        )
+        within(database_url, lambda _, tx: marks.put(tx, "kept", "yes"))
+    assert within(database_url, contents)["marks"] == [("kept", "yes")]
 
 
 def test_a_database_from_a_later_release_is_refused(database_url):

@@ -1,7 +1,8 @@
-"""The schema, a module for each subject. Importing this package completes `metadata`."""
+"""The schema, a module for each subject. Importing this package completes `metadata`.
 
-import importlib
-import pkgutil
+A change here needs a revision in store/migrations/versions/.
+"""
 
-for _module in pkgutil.iter_modules(__path__):
-    importlib.import_module(f"{__name__}.{_module.name}")
+from mergeward_app.store.tables import fleet, inbox, repositories, runs, uploads, web
+
+__all__ = ["fleet", "inbox", "repositories", "runs", "uploads", "web"]

@@ -131,6 +131,7 @@ def _runs() -> None:
         Column("policy", LargeBinary),
         Column("remarks", LargeBinary),
         Index(None, "created_at"),
+        Index(None, "outcome", "kind", "standing"),
         Index(None, "repository_id", "head_sha"),
         Index(None, "repository_id", "id"),
         Index(None, "repository_id", "standing"),
@@ -195,6 +196,7 @@ def _inbox() -> None:
         Column("finished_at", Double),
         Column("payload", LargeBinary, nullable=False),
         Index(None, "received_at"),
+        Index(None, "repository_id", "id"),
         Index(None, "status", "repository_id", "id"),
         sqlite_autoincrement=True,
     )

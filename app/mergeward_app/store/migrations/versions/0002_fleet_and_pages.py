@@ -39,6 +39,7 @@ def _fleet() -> None:
         Column("output", Text, nullable=False),
         Index(None, "check_slug", "id"),
         Index(None, "check_slug", "repository_id", "outcome"),
+        Index(None, "outcome", "check_slug"),
         Index(None, "repository_id", "check_slug", "branch", unique=True),
         sqlite_autoincrement=True,
     )
@@ -59,6 +60,7 @@ def _fleet() -> None:
         Column("started_at", Double, nullable=False),
         Column("finished_at", Double),
         Index(None, "check_slug", "id"),
+        Index(None, "check_slug", "repository_id", "id"),
         Index(None, "status", "check_slug"),
         sqlite_autoincrement=True,
     )
