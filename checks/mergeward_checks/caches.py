@@ -11,7 +11,8 @@ from mergeward_checks.process import Cancel
 from mergeward_checks.sandbox.runner import Launch, Runner
 from mergeward_checks.storage import held, remove_tree, turn
 
-_COPY_SECONDS = 600
+_BRANCHES = "branches"
+_COPY_SECONDS = 120  # past that, downloading is likely to be quicker
 _CLOCK_TICK = 0.02
 # A copy during which nothing changed is at worst what a cancelled job leaves, and tools recover from that.
 _COPY = 'cp -a --reflink=auto "$1/." "$2/copy" && test -z "$(find "$1" -cnewer "$2/began" -print -quit)"'
@@ -24,18 +25,18 @@ class Caches:
         self._folder, self._runner = folder, runner
 
     @contextmanager
-    def use(self, scope: str | None, *, private: bool, fork: bool, cancel: Cancel) -> Iterator[Path]:
+    def use(self, scope: str | None, *, fork: bool, cancel: Cancel) -> Iterator[Path]:
         """A fork starts cold: a branch's cache holds traces of private packages, submodules and tokens."""
         if (fork or scope is not None) and not re.fullmatch(r"\w[\w.-]*", scope or ""):
             raise ValueError(f"{scope!r} cannot name a cache")
-        family = "private" if private else "open"
-        with held(self._folder / (family if scope is None else f"{family}-{scope}")) as folder:
+        with held(self._folder / (_BRANCHES if scope is None else f"for-{scope}")) as folder:
             files = folder / "files"
             if scope is not None and not fork and not files.exists():
-                with turn(folder / "seed.lock", cancel), held(self._folder / family) as branch:
+                with turn(folder / "seed.lock", cancel), held(self._folder / _BRANCHES) as branch:
                     self._seed(files, branch / "files", cancel)
             files.mkdir(exist_ok=True)
-            files.chmod(0o700)  # whatever the last job made of it
+            if ~files.stat().st_mode & 0o700:  # a needless change would spoil a copy that is under way
+                files.chmod(0o700)
             yield files
 
     def _seed(self, files: Path, branch: Path, cancel: Cancel) -> None:

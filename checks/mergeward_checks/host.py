@@ -159,7 +159,7 @@ class Host:
             self._data / "caches" / str(mirror.repository_id), lambda at: self._runner(at, job.say)
         )
         with (
-            caches.use(scope, private=bool(job.variables), fork=fork, cancel=job.cancel) as files,
+            caches.use(scope, fork=fork, cancel=job.cancel) as files,
             self._job_folder() as root,
         ):
             runner = self._runner(root, job.say)

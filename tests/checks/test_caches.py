@@ -29,11 +29,12 @@ def test_repositories_share_nothing(machine):
     assert machine.says(READ, repository_id=2) == ""
 
 
-def test_what_the_operators_variables_unlocked_never_reaches_a_job_without_them(machine):
-    variables = {"NPM_TOKEN": "s3cr3t-token"}
-    machine.says("echo private > /job/cache/package", variables=variables)
-    assert machine.says(READ, scope="pr-1", variables=variables) == "private"
-    assert [machine.says(READ, scope=scope) for scope in (None, "pr-1", "pr-2")] == [""] * 3
+def test_a_fork_gets_nothing_of_the_branchs_cache_and_keeps_its_own(machine):
+    machine.says("echo private > /job/cache/package")
+    assert machine.says(f"{READ}; echo own > other", scope="pr-1", fork=True) == ""
+    assert machine.says(READ, scope="pr-1", fork=True) == "own"
+    with pytest.raises(ValueError, match="cannot name a cache"):
+        machine.run("true", scope=None, fork=True)
 
 
 def test_a_link_in_a_cache_is_copied_as_a_link(machine, tmp_path):
@@ -53,6 +54,14 @@ def test_a_pull_request_starts_cold_rather_than_from_half_a_package(machine, mon
         branch.checkout.write("done", b"")
         assert writing.result().ok
     assert seen == ""
+
+
+def test_a_branchs_job_that_writes_nothing_does_not_spoil_a_copy(machine):
+    machine.says("echo main > /job/cache/package")
+    files = machine.data / "caches/1/branches/files"
+    before = files.stat().st_ctime_ns
+    machine.says(READ)
+    assert files.stat().st_ctime_ns == before
 
 
 def test_a_pull_requests_gates_can_start_at_once(machine):

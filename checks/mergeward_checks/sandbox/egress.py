@@ -19,6 +19,7 @@ from mergeward_core.network import Network
 
 _MOST_AT_ONCE = 128  # more wait their turn, so that a job cannot use up the server's descriptors
 _MOST_REPORTS = 20
+_RETRY_SECONDS = 0.1
 
 _Work = Coroutine[Any, Any, None]
 
@@ -48,8 +49,7 @@ class Proxy:
 
         async def accept(listener: socket.socket) -> None:
             while await connections.acquire():
-                client, _ = await loop.sock_accept(listener)
-                start(self._serve_client(client), connections)
+                start(self._serve_client(await _next_client(listener)), connections)
 
         async with asyncio.TaskGroup() as group:
             for listener in listeners:
@@ -137,6 +137,14 @@ class Proxy:
         if reason not in self._reported and len(self._reported) < _MOST_REPORTS:
             self._reported.add(reason)
             self._report(reason)
+
+
+async def _next_client(listener: socket.socket) -> socket.socket:
+    while True:
+        try:
+            return (await asyncio.get_running_loop().sock_accept(listener))[0]
+        except OSError:  # the server is out of descriptors until other connections end
+            await asyncio.sleep(_RETRY_SECONDS)
 
 
 def _heed(refusal: str | None, request: ProxyRequest) -> None:

@@ -1,5 +1,6 @@
 """Every connection here goes to a server that the test started, on loopback."""
 
+import errno
 import ipaddress
 import os
 import socket
@@ -10,6 +11,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from mergeward_checks.sandbox.settings import GATEWAY
 from mergeward_core.network import Network
 from tests.support.machine import Machine, eventually, python, sh
 from tests.support.tools import needs
@@ -131,6 +133,19 @@ for connection in connections:
 print(sum(connection.makefile("rb").read().endswith(b"package\\n") for connection in connections))
 """
     assert allowed.says(python(code)) == "140"
+
+
+def test_the_relay_outlasts_a_shortage_of_descriptors(allowed, server, monkeypatch):
+    real, shortage = socket.socket.accept, [OSError(errno.EMFILE, "Too many open files")] * 3
+
+    def accept(listener):
+        if shortage and listener.getsockname() == (GATEWAY, server.port):
+            raise shortage.pop()
+        return real(listener)
+
+    monkeypatch.setattr(socket.socket, "accept", accept)
+    assert allowed.says(f"{CURL} http://registry.test:{server.port}/") == "package"
+    assert shortage == []
 
 
 def test_a_host_that_is_not_listed_is_not_even_looked_up(allowed, server, names):
