@@ -1,6 +1,7 @@
 """`mergeward coverage` in turns with diff-cover: python -m benchmarks.coverage [--files N] [--rounds N].
 
-It checks both tools' answers, and exits 1 if a target is missed. The targets are for 20,000 files.
+It checks both tools' answers, and exits 1 if a target is missed. The targets are for 20,000 files
+on an idle machine. On a busy one, read the CPU times.
 """
 
 import argparse
@@ -85,12 +86,15 @@ def compare(folder: Path, files: int, rounds: int) -> bool:
             for _ in range(rounds)
         ]
         ours, theirs, tenth = map(median, zip(*turns, strict=True))
-        speed, memory, growth = theirs.cpu / ours.cpu, ours.megabytes / theirs.megabytes, ours.cpu / tenth.cpu
+        speed, growth = theirs.wall / ours.wall, ours.cpu / tenth.cpu
+        memory = ours.megabytes / theirs.megabytes
         least_speed, most_memory = TARGETS[name]
         print(f"{name}, {files:,} files\n  mergeward   {ours}\n  diff-cover  {theirs}")
         if name == "Cobertura":
             print(f"  bare expat  {cost_of(large, 'python', '-c', BARE_SCAN, report)}")
-        print(f"  {speed:.1f} times as fast in CPU time (target {least_speed})")
+        print(
+            f"  {speed:.1f} times as fast (target {least_speed}), and {theirs.cpu / ours.cpu:.1f} in CPU time"
+        )
         print(f"  {memory:.2f} of the memory (target {most_memory})")
         print(f"  {growth:.1f} times the time of a tenth of the input (target 10)")
         met = met and speed >= least_speed and memory <= most_memory and growth <= 10
@@ -100,7 +104,7 @@ def compare(folder: Path, files: int, rounds: int) -> bool:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--files", type=int, default=20_000, help="of 100 lines each, at least 200")
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=5)
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         return 0 if compare(Path(folder).resolve(), args.files, args.rounds) else 1

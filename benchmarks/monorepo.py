@@ -3,6 +3,7 @@
 import random
 import re
 import subprocess
+import time
 from collections.abc import Iterator, Mapping, Set
 from dataclasses import dataclass
 from pathlib import Path
@@ -33,6 +34,9 @@ def build(root: Path, files: int) -> Answer:
     for name, rows in ((REPORTS["Cobertura"], _cobertura(root, hits)), (REPORTS["LCOV"], _lcov(hits))):
         with (root / name).open("w") as report:
             report.writelines(rows)
+    # Git reads every file that is no older than its index, which would slow both tools.
+    time.sleep(1)
+    subprocess.run(["git", "update-index", "-q", "--refresh", "--force-write-index"], cwd=root, check=True)
 
     changed = [hits[path][line - 1] for path, lines in edited.items() for line in lines]
     return Answer(Ratio(sum(changed), len(changed)), Ratio(sum(map(sum, hits.values())), files * len(LINES)))

@@ -55,12 +55,12 @@ def _gather(args: argparse.Namespace, repository: Repository) -> tuple[Change, C
     base, head = find_base(repository, args.base), args.head or "HEAD"
     is_checked_out = not args.head and root != repository.git_dir
     repository.merge_base(base, head)  # a wrong base is told before a large report is read
-    with ThreadPoolExecutor(2) as pool:  # git works while we parse
+    tree = repository.tree(head)
+    with ThreadPoolExecutor(1) as pool:  # git works while we parse
+        pool.submit(lambda: tree.paths)
         diffing = pool.submit(repository.change, base, head)
         looking = pool.submit(_uncommitted if is_checked_out else lambda _: [], root)
-        coverage = read_reports(
-            reports, repository.tree(head), root=str(root), strip_prefixes=args.strip_prefix
-        )
+        coverage = read_reports(reports, tree, root=str(root), strip_prefixes=args.strip_prefix)
     change = diffing.result()
     policy = with_flags(read_policy(repository.tree(base)).coverage, args)
     notes = [policy_edit_note(change), _uncommitted_note(looking.result(), coverage)]

@@ -74,6 +74,7 @@ class CommitTree:
         self.sha = sha
         self._git = git
         self._objects = objects
+        self._lock = threading.Lock()
         self._blobs: dict[str, str] | None = None
         self._near: tuple[CommitTree, Sequence[Record]] | None = None
 
@@ -93,9 +94,10 @@ class CommitTree:
         base._near = self, [record.reversed() for record in records]
 
     def _listing(self) -> dict[str, str]:
-        if self._blobs is None:
-            self._blobs = self._derived() or self._listed()
-        return self._blobs
+        with self._lock:
+            if self._blobs is None:
+                self._blobs = self._derived() or self._listed()
+            return self._blobs
 
     def _derived(self) -> dict[str, str] | None:
         other, records = self._near or (self, ())

@@ -24,10 +24,8 @@ class Scope:
         return not is_test(path) and not self.excluded_by(path)
 
     def total(self, coverage: Coverage) -> Ratio:
-        counted = [lines for path, lines in coverage.files.items() if self.counts(path)]
-        return Ratio(
-            sum(lines.covered_count for lines in counted), sum(lines.total_count for lines in counted)
-        )
+        ran = b"".join([lines.ran for path, lines in coverage.files.items() if self.counts(path)])
+        return Ratio(ran.count(1), len(ran))
 
 
 def _matcher(patterns: Sequence[str]) -> Callable[[str], str]:

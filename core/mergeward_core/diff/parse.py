@@ -7,6 +7,7 @@ the ids of its two blobs, and each hunk is read by its counts, so no name or con
 import re
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
+from operator import itemgetter
 from typing import NamedTuple
 
 from mergeward_core.diff.change import Hunk
@@ -17,6 +18,8 @@ MAX_LINES = 2_000_000
 
 _HUNK = re.compile(rb"@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@")
 _INDEX = re.compile(rb"index ([0-9a-f]+)\.\.([0-9a-f]+)")
+_NO_LINE_FEED = b"\\ No newline at end of file"
+_WITHOUT_SIGN = itemgetter(slice(1, None))
 
 Blobs = tuple[str, str]  # the old id and the new, each all zeros where there is no such side
 Patches = dict[Blobs, list[Hunk]]
@@ -101,7 +104,7 @@ def _lines(chunks: Iterable[bytes]) -> Iterator[list[bytes]]:
         if whole:
             whole[0] = b"".join([*pieces, whole[0]])
             pieces.clear()
-            yield whole
+            yield [line for line in whole if line != _NO_LINE_FEED]
         pieces.append(rest)
 
 
@@ -121,8 +124,7 @@ def _patches(lines: Iterator[bytes], budget: Budget) -> Patches:
 def _hunk(header: re.Match[bytes], lines: Iterator[bytes], budget: Budget) -> Hunk:
     old_start, removed, new_start, added = map(int, header.groups(b"1"))
     budget.spend(lines=removed + added)
-    # A line that starts with a backslash only says that the one before it has no line feed.
-    body = tuple(islice((line[1:] for line in lines if line[:1] != b"\\"), removed + added))
+    body = tuple(map(_WITHOUT_SIGN, islice(lines, removed + added)))
     if len(body) < removed + added:
         raise _cut_off()
     # Git names the line before a gap, and a Hunk the line after it.

@@ -35,9 +35,8 @@ def parse(content: Iterable[bytes]) -> Iterator[Record]:
     parse_row = Remembered(_row).__getitem__
     for text in whole_lines(content):
         for run, line in _STEP.findall(text):
-            if run:
-                rows += map(parse_row, run.split(b"\n"))
             if not line:
+                rows += map(parse_row, run.split(b"\n")) if run else ()
                 continue
             line = line.strip()
             if line.startswith(_END):
@@ -45,8 +44,8 @@ def parse(content: Iterable[bytes]) -> Iterator[Record]:
                     raise Unreadable(_NO_NAME)
                 yield Record(name, lines_of(rows))
                 name, rows = None, []
-            # `cat` leaves the next file's start on this line, or its byte order mark on the next.
-            line = line.removeprefix(_END).removeprefix(codecs.BOM_UTF8)
+                line = line.removeprefix(_END)  # `cat` may leave the next file's start on this line
+            line = line.removeprefix(codecs.BOM_UTF8)
             if line.startswith((b"SF:", b"KF:")):
                 _require_closed(name, rows)
                 name = line[3:].strip().decode(errors="surrogateescape")
