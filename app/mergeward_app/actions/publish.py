@@ -10,7 +10,7 @@ from mergeward_core.render.comment import MARKER, render_comment
 from mergeward_core.render.workflow_commands import annotation_commands, command, step_outputs
 from mergeward_core.verdict import Subject, Verdict
 
-_CURE = "Give the job `permissions: pull-requests: write`; a fork's job never has it. The job summary has the report."
+_CURE = "Give the job `permissions: pull-requests: write`; a fork's has only the job summary."
 
 
 def publish(job: Job, verdict: Verdict, subject: Subject, *, comment: bool) -> Iterator[str]:

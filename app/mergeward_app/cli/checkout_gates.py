@@ -2,10 +2,10 @@
 
 import argparse
 import os
-import signal
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
+from mergeward_app.cli.console import end_cleanly_on_signals
 from mergeward_app.cli.gate_options import add_gate_options, given_reports, ungated_by, with_flags
 from mergeward_app.cli.lint import add_fail_on
 from mergeward_checks import linters
@@ -68,9 +68,7 @@ class Gates:
 
     def judge(self, head_ref: str, base_ref: str | None) -> Judged:
         """With no base, the commit is only measured. Raises what stops both gates."""
-        for number in (signal.SIGTERM, signal.SIGHUP):  # so that tests end and clones are removed
-            if signal.getsignal(number) != signal.SIG_IGN:
-                signal.signal(number, signal.default_int_handler)
+        end_cleanly_on_signals()
         change = self.repository.change(base_ref, head_ref) if base_ref else None
         head = change.head if change else self.repository.tree(head_ref)
         base = self.repository.tree(base_ref) if base_ref else head

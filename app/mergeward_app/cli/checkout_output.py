@@ -1,12 +1,10 @@
 """Where `local` and `ci` put both gates' verdict: the terminal, --json-out and --html-report."""
 
 import argparse
-import os
 import sys
-from collections.abc import Callable
-from typing import TextIO
 
 from mergeward_app.cli.checkout_gates import Judged
+from mergeward_app.cli.console import write
 from mergeward_app.cli.gate_output import print_coverage, write_html, write_json
 from mergeward_core.coverage.result import CoverageResult
 from mergeward_core.outcome import Outcome
@@ -18,19 +16,6 @@ from mergeward_core.render.titles import verdict_title
 from mergeward_core.verdict import Verdict
 
 _WORDS = {Outcome.PASSED: "passed", Outcome.FAILED: "FAILED", Outcome.ERROR: "COULD NOT EVALUATE"}
-
-
-def write(stream: TextIO, text: str) -> None:
-    """Neither a closed pipe nor a narrow encoding may change the verdict."""
-    encoding = stream.encoding or "utf-8"
-    try:
-        print(text.encode(encoding, "replace").decode(encoding), end="", file=stream, flush=True)
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
-
-
-def progress(args: argparse.Namespace, stream: TextIO) -> Callable[[str], None]:
-    return lambda text: None if args.quiet else write(stream, text)
 
 
 def exit_code(verdict: Verdict) -> int:

@@ -12,7 +12,8 @@ from mergeward_app.actions.job import Job, withhold_secrets
 from mergeward_app.actions.publish import publish
 from mergeward_app.cli.base_ref import find_base
 from mergeward_app.cli.checkout_gates import Gates, Judged, add_options
-from mergeward_app.cli.checkout_output import exit_code, print_verdict, progress, write, write_files
+from mergeward_app.cli.checkout_output import exit_code, print_verdict, write_files
+from mergeward_app.cli.console import progress, write
 from mergeward_checks.git import Repository
 from mergeward_checks.sonar import Sonar
 from mergeward_core.errors import MergewardError
@@ -85,7 +86,7 @@ def _sonar(job: Job) -> Sonar | None:
 
 @contextmanager
 def _commands_stopped() -> Iterator[None]:
-    """What the tests print stays text. It all goes to stdout, as the runner keeps no order between streams."""
+    """What the tests print stays text. All goes to stdout, as the runner keeps no order between streams."""
     word = secrets.token_hex(16)
     write(sys.stdout, f"::stop-commands::{word}\n")
     try:

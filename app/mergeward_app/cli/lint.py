@@ -1,7 +1,6 @@
 """`mergeward lint`: the quality gate alone."""
 
 import argparse
-import json
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,6 +8,8 @@ from pathlib import Path
 from typing import get_args
 
 from mergeward_app.cli.base_ref import find_base
+from mergeward_app.cli.console import end_cleanly_on_signals, progress, write
+from mergeward_app.cli.gate_output import write_json
 from mergeward_checks.git import Repository
 from mergeward_checks.linters import detect, lint
 from mergeward_checks.local import LocalWorkspace
@@ -53,18 +54,16 @@ def run(args: argparse.Namespace) -> int:
     try:
         result, weakenings = _evaluate(args)
     except MergewardError as error:  # or an earlier run's JSON would go on saying "pass"
-        _write_json(args.json_out, QualityResult(Outcome.ERROR, problems=(error.problem,)), ())
+        _write_json(args, QualityResult(Outcome.ERROR, problems=(error.problem,)), ())
         raise
-    print(quality_text(result) + weakenings_text(weakenings), end="")
-    _write_json(args.json_out, result, weakenings)
+    write(sys.stdout, quality_text(result) + weakenings_text(weakenings))
+    _write_json(args, result, weakenings)
     return result.outcome.exit_code
 
 
 def _evaluate(args: argparse.Namespace) -> tuple[QualityResult, Sequence[Weakening]]:
-    def log(text: str) -> None:
-        if not args.quiet:
-            print(text, end="", file=sys.stderr, flush=True)
-
+    log = progress(args, sys.stderr)
+    end_cleanly_on_signals()
     with Repository(args.repo) as repository:
         base_name = find_base(repository, args.base)
         base = repository.tree(repository.resolve(base_name))
@@ -91,12 +90,5 @@ def _read(paths: Sequence[Path]) -> list[Sarif]:
     return reports
 
 
-def _write_json(path: Path | None, result: QualityResult, weakenings: Sequence[Weakening]) -> None:
-    if path is None:
-        return
-    document = quality_json(result) | {"weakenings": weakenings_json(weakenings)}
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(json.dumps(document, indent=2) + "\n")
-    except OSError as error:
-        raise MergewardError(f"Cannot write {path}: {error.strerror}.") from error
+def _write_json(args: argparse.Namespace, result: QualityResult, weakenings: Sequence[Weakening]) -> None:
+    write_json(args, quality_json(result) | {"weakenings": weakenings_json(weakenings)})

@@ -29,6 +29,12 @@ _SOURCES = (
     ),
     (named("pyproject.toml", "*requirements*.txt"), rf"""(?:^|["'])TOOL *({_BOUND}(?: *, *{_BOUND})*)"""),
 )
+_PLAIN = {
+    "NO_COLOR": "1",
+    "FORCE_COLOR": "",
+    "SEMGREP_ENABLE_VERSION_CHECK": "0",
+    "SEMGREP_SEND_METRICS": "off",
+}
 
 
 def pinned(tool: str, tree: Tree, folders: Iterable[str]) -> str:
@@ -56,7 +62,7 @@ def _nearest_first(path: str) -> tuple[int, str]:
 
 def tool_command(tool: str, wanted: str, arguments: Sequence[str]) -> Command:
     argv = ["uv", "tool", "run", "--quiet", "--isolated", "--from", wanted, tool, *arguments]
-    return Command(argv, env={"SEMGREP_ENABLE_VERSION_CHECK": "0", "SEMGREP_SEND_METRICS": "off"})
+    return Command(argv, env=_PLAIN)
 
 
 def installed_version(tool: str, wanted: str, workdir: Workdir) -> str:

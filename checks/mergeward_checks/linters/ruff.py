@@ -11,13 +11,14 @@ from mergeward_checks.linters.linter import Linter, beside, outermost, project_f
 from mergeward_checks.linters.python_tools import installed_version, pinned, requirement, tool_command
 from mergeward_checks.linters.running import Printed
 from mergeward_checks.workdir import Workdir
-from mergeward_core.findings.result import Finding
+from mergeward_core.findings.result import Finding, readable
 from mergeward_core.findings.settings import RUFF, named, parse, value
 from mergeward_core.tree import Tree
 
 _is_config = named(*RUFF, "pyproject.toml")
 _is_settings = named(*RUFF, ".gitignore", ".ignore")
 _ARGUMENTS = ("check", "--output-format=sarif", "--exit-zero", "--no-cache", "--no-fix", "--no-fix-only")
+_SKIPPED = re.compile(r"^(?:warning|error): Failed to (?:lint|parse) (.+?)(?::\d+:\d+)?: (.*)", re.MULTILINE)
 
 
 class Ruff(Linter):
@@ -46,7 +47,14 @@ class Ruff(Linter):
     def run(self, workdir: Workdir, tree: Tree) -> Iterator[Finding]:
         folders = [f"./{folder}" for folder in outermost(project_folders(_configs(tree)))]
         command = tool_command(self.name, self._requirement, [*_ARGUMENTS, *folders])
-        return Printed(self.name, workdir, command).findings(tree)
+        printed = Printed(self.name, workdir, command)
+        findings = list(printed.findings(tree))
+        yield from findings
+        # A file that it cannot read gets only a warning, unless the rule for that is selected.
+        reported = {finding.path for finding in findings}
+        for path, why in dict(_SKIPPED.findall(printed.warnings)).items():
+            if path in tree.paths and path not in reported:
+                yield Finding(self.name, "unchecked", "error", readable(f"Not checked: {why}"), path, 0)
 
     @cached_property
     def _configs(self) -> dict[str, dict[str, Any]]:

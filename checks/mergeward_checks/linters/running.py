@@ -3,7 +3,6 @@
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 
-from mergeward_checks.ecosystems.caches import cache_variables
 from mergeward_checks.process import Completed
 from mergeward_checks.workdir import Command, Workdir
 from mergeward_core.errors import CannotEvaluate, Problem
@@ -20,11 +19,8 @@ class Printed:
 
     def __init__(self, name: str, workdir: Workdir, command: Command, codes: Collection[int] = (0,)) -> None:
         self._name, self._workdir, self._command = name, workdir, command
-        environment = cache_variables(workdir) | dict(command.env)
-        self._done: Completed = workdir.run(
-            replace(command, env=environment, timeout=TIMEOUT, stdout=_OUTPUT)
-        )
-        self.code = self._done.code
+        self._done: Completed = workdir.run(replace(command, timeout=TIMEOUT, stdout=_OUTPUT))
+        self.code, self.warnings = self._done.code, self._done.output
         if self._done.timed_out:
             raise self.failure(f"{name} timed out", f"It was stopped after {TIMEOUT} seconds.")
         if self.code in (126, 127):

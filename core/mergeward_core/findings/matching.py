@@ -6,11 +6,13 @@ table, so repeats are counted and the time is linear.
 
 import re
 from collections import defaultdict, deque
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence, Set
 from dataclasses import dataclass
-from itertools import islice
+from functools import lru_cache
+from itertools import groupby, islice
 
 from mergeward_core.diff.change import Change
+from mergeward_core.findings.functions import functions_by_line
 from mergeward_core.findings.lines import Side, essence
 from mergeward_core.findings.result import LEVELS, Finding
 from mergeward_core.tree import Tree
@@ -40,6 +42,9 @@ class _Sighting:
     last: int
     changed: bool
     text: bytes = b""
+    # `except:` mended in one function and written in another is not one finding that moved.
+    function: bytes = b""
+    functions: Set[bytes] = frozenset()  # all that its file has
     partner: "_Sighting | None" = None
 
 
@@ -111,19 +116,15 @@ def _sight(change: Change, findings: Iterable[Finding], *, at_base: bool) -> lis
 
 
 def _read_texts(sightings: Sequence[_Sighting], tree: Tree) -> None:
-    """Sightings come by path and line, so each file is read once at most, and each line tidied once."""
-    lines: list[bytes] = []
-    loaded, place, text = "", ("", 0), b""
-    for one in sightings:
-        path, line = one.finding.path, one.finding.line
-        if (path, line) != place:
-            raw = one.side.changed_text(line)
-            if raw is None and line and path in tree.paths:
-                if path != loaded:
-                    loaded, lines = path, tree.read(path).split(b"\n")
-                raw = lines[line - 1] if line <= len(lines) else None
-            place, text = (path, line), essence(raw or b"")
-        one.text = text
+    """Sightings come by path and line, so each file is read once, and each line tidied once."""
+    for path, in_file in groupby(sightings, lambda one: one.finding.path):
+        lines = tree.read(path).split(b"\n") if path in tree.paths else []
+        names = functions_by_line(lines)
+        functions = frozenset(filter(None, names))
+        for line, on_line in groupby(in_file, lambda one: one.finding.line):
+            text, name = (essence(lines[line - 1]), names[line - 1]) if 0 < line <= len(lines) else (b"", b"")
+            for one in on_line:
+                one.text, one.function, one.functions = text, name, functions
 
 
 def _single(sightings: Iterable[_Sighting]) -> list[_Sighting]:
@@ -156,21 +157,26 @@ def _untouched(one: _Sighting) -> Hashable:
 
 
 def _restyled(one: _Sighting) -> Hashable:
-    return (one.gist, one.path, one.text, one.side.hunk_of(one.finding.line)) if one.changed else None
+    hunk = one.side.hunk_of(one.finding.line)
+    return (one.gist, one.path, one.function, one.text, hunk) if one.changed else None
 
 
 def _moved_with_line_above(one: _Sighting) -> Hashable:
-    above = one.changed and one.side.companion(one.finding.line, -1)
-    return (one.gist, one.text, above) if above else None
+    return _with_companion(one, -1)
 
 
 def _moved_with_line_below(one: _Sighting) -> Hashable:
-    below = one.changed and one.side.companion(one.finding.line, 1)
-    return (one.gist, one.text, below) if below else None
+    return _with_companion(one, 1)
+
+
+def _with_companion(one: _Sighting, step: int) -> Hashable:
+    companion = one.side.companion(one.finding.line, step) if one.changed else b""
+    function = one.function if len(one.text) + len(companion) < _DISTINCTIVE else b""
+    return (one.gist, function, one.text, companion) if companion else None
 
 
 def _moved_in_file(one: _Sighting) -> Hashable:
-    return (one.gist, one.path, one.text) if one.text else None
+    return (one.gist, one.path, one.function, one.text) if one.text else None
 
 
 def _moved_alone(one: _Sighting) -> Hashable:
@@ -186,7 +192,9 @@ def _moved_and_edited(one: _Sighting) -> Hashable:
 
 def _pinned_to_line_number(one: _Sighting) -> Hashable:
     """Findings about a whole file stay on line 1, or at the length limit, whatever moves under them."""
-    return one.gist, one.path, one.finding.line
+    line = one.finding.line
+    pinned = line <= 1 or str(line - 1) in _NUMBER.findall(one.finding.message.rstrip("."))
+    return (one.gist, one.path, line) if pinned else None
 
 
 def _pair_edited(before: Iterable[_Sighting], after: Iterable[_Sighting]) -> None:
@@ -201,6 +209,7 @@ def _pair_edited(before: Iterable[_Sighting], after: Iterable[_Sighting]) -> Non
         while queue and queue[0].last < old.first:
             queue.popleft()
         near = [one for one in islice(queue, _CANDIDATES) if one.first <= old.last and one.last >= old.first]
+        near = [one for one in near if one.function == old.function or old.function not in one.functions]
         if near:
             old.partner = _most_alike(old, near)
             old.partner.partner = old
@@ -208,5 +217,10 @@ def _pair_edited(before: Iterable[_Sighting], after: Iterable[_Sighting]) -> Non
 
 
 def _most_alike(old: _Sighting, candidates: Sequence[_Sighting]) -> _Sighting:
-    words = set(_WORD.findall(old.text, 0, 200))
-    return min(candidates, key=lambda one: len(words.symmetric_difference(_WORD.findall(one.text, 0, 200))))
+    words = _words(old.text)
+    return min(candidates, key=lambda one: len(words ^ _words(one.text)))
+
+
+@lru_cache(maxsize=4 * _CANDIDATES)
+def _words(text: bytes) -> frozenset[bytes]:
+    return frozenset(_WORD.findall(text, 0, 200))

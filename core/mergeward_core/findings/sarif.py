@@ -71,7 +71,8 @@ def _read_run(run: Json, name: str, paths: Set[str], root: str | None) -> Run:
         raise CannotEvaluate(Problem(f"{tool} says that its run failed", readable(f"In {name}: {failure}")))
     if not isinstance(run.get("results"), list):
         raise ValueError(f'the run of {tool} has no list of "results", which means that it did not finish')
-    results = [result for result in run["results"] if _counts(result)]
+    faults = [result for result in run["results"] if _is_fault(result)]
+    results = [result for result in faults if not _is_suppressed(result)]
     places = [_place(result, run) for result in results]
     locations = Locations((uri for uri, _ in places), paths, root)
     rules = Rules(run)
@@ -91,7 +92,7 @@ def _read_run(run: Json, name: str, paths: Set[str], root: str | None) -> Run:
             end_line=line and max(line, _last_line(region)),
         )
         findings.append(finding)
-    return Run(tool, tuple(findings), len(run["results"]), tuple(_notifications(run, "warning")))
+    return Run(tool, tuple(findings), len(faults), tuple(_notifications(run, "warning")))
 
 
 def _failures(run: Json) -> Iterator[str]:
@@ -109,10 +110,13 @@ def _notifications(run: Json, level: Level) -> Iterator[str]:
                     yield str(notification.get("message", {}).get("text") or "it gives no reason.")
 
 
-def _counts(result: Json) -> bool:
+def _is_fault(result: Json) -> bool:
+    return result.get("kind") not in _NO_FAULT and result.get("baselineState") != "absent"
+
+
+def _is_suppressed(result: Json) -> bool:
     states = [suppression.get("status") for suppression in result.get("suppressions") or ()]
-    suppressed = bool(states) and not {"underReview", "rejected"}.intersection(states)
-    return not (suppressed or result.get("kind") in _NO_FAULT or result.get("baselineState") == "absent")
+    return bool(states) and not {"underReview", "rejected"}.intersection(states)
 
 
 def _level(result: Json, default: str) -> Level:

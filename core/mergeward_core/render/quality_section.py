@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from mergeward_core.findings.result import Finding, QualityResult, Weakening
+from mergeward_core.render.coverage_section import timings
 from mergeward_core.render.layout import Block, Fold, bullets, first_rows, table
 from mergeward_core.render.links import place
 from mergeward_core.render.markdown import code, prose, text
@@ -22,6 +23,7 @@ def quality_blocks(result: QualityResult, subject: Subject) -> list[Block]:
         *first_rows(_COLUMNS, list(enumerate(result.introduced)), new),
         bullets([_rule(result), *map(prose, result.notes)], str),
         Fold(count(len(result.fixed), "fixed finding"), [fixed]),
+        Fold("What ran", [timings(result.timings)]),
     ]
 
 

@@ -7,10 +7,11 @@ from collections.abc import Iterator
 from mergeward_core.diff.change import Change, FileChange
 from mergeward_core.findings.result import Weakening
 from mergeward_core.findings.settings import SHARED, differing, is_lint_settings, named
+from mergeward_core.policy.load import POLICY_FILES
 from mergeward_core.tree import Tree
 
 _WHOLE_FILES = {
-    "Mergeward policy": lambda path: path in (".mergeward.yml", ".mergeward.yaml"),
+    "Mergeward policy": lambda path: path.lower() in POLICY_FILES,
     "lint settings": is_lint_settings,
     "coverage settings": named(
         ".coveragerc*", ".nycrc*", "nyc.config.*", ".c8rc*", "*tarpaulin.toml", "*.runsettings", ".simplecov"

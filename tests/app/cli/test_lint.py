@@ -1,11 +1,14 @@
 import json
+import os
 import shlex
+import subprocess
 
 import pytest
 
 from mergeward_app.cli.main import main
 from tests.support.findings import result, run, sarif
 from tests.support.repos import Repo
+from tests.support.tools import MERGEWARD
 
 
 @pytest.fixture
@@ -72,6 +75,12 @@ def test_the_bases_policy_runs_on_uncommitted_work_unless_a_head_is_named(repo, 
     assert capsys.readouterr().err == ""
     assert main(["lint", "--head", "HEAD", "--repo", str(repo.root)]) == 0
     assert "Running own on the head" in capsys.readouterr().err
+
+
+def test_a_terminal_that_cannot_show_a_finding_changes_no_verdict(repo):
+    argv = [MERGEWARD, "lint", "--fail-on", "any", "--sarif", report(repo, "a", result(line=3, text="é"))]
+    done = subprocess.run(argv, env=os.environ | {"PYTHONIOENCODING": "ascii"}, capture_output=True)
+    assert (done.returncode, done.stderr) == (1, b"")
 
 
 def test_with_no_linter_it_says_so(repo, capsys):

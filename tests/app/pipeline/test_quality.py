@@ -53,10 +53,9 @@ def test_a_linter_that_crashes_is_red_even_where_findings_would_not_block(shared
 
 def test_a_branch_is_only_reported_and_its_findings_serve_as_the_bases(shared):
     def linted_the_base(pull):
-        run_id = shared.finished(pull).details_url.rpartition("/")[2]
-        log = shared.api("GET", f"/api/runs/{run_id}/logs/quality").text
-        assert "Running words on the head" in log
-        return "Running words on the merge base" in log
+        summary = shared.finished(pull, QUALITY).summary
+        assert "words on the head" in summary
+        return "words on the merge base" in summary
 
     repo = shared.repository(LINTED)
     assert linted_the_base(repo.open_pull(ONE_MORE))

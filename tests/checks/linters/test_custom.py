@@ -64,7 +64,7 @@ def test_an_exit_code_that_findings_explain_is_no_crash(project):
         ("true", "Unreadable lint report"),
         ("echo All clean", "Unreadable lint report"),
         ("no-such-linter", "own could not start"),
-        (printing(run()) + "; exit 1", "own crashed"),
+        (printing(run(result(kind="pass"))) + "; exit 1", "own crashed"),
         (printing(run(result("a.txt"))) + "; kill -9 $$", "own crashed"),
         (printing(run(invocations=[{"executionSuccessful": False}])), "tool says that its run failed"),
         ("test -e b.txt && " + printing(run()), "own crashed at the merge base"),

@@ -72,6 +72,12 @@ def test_a_syntax_error_is_a_finding(project):
     assert (verdict.outcome, verdict.introduced[0].level) == (Outcome.FAILED, "error")
 
 
+def test_a_file_that_ruff_cannot_read_is_not_clean(project):
+    latin = b"# coding: latin-1\nimport sys\nname = '\xe9'\n"
+    verdict = project(BASE | {"old.py": latin}).pull({"shop/new one.py": latin + b"more = 1\n"})
+    assert (new(verdict), verdict.old) == (["shop/new one.py:0 unchecked"], 2)
+
+
 def test_settings_that_ruff_refuses_are_an_error_in_its_own_words(project):
     verdict = project({"ruff.toml": "colour = 1\n"}, fail_on="none").pull({"a.py": ""})
     assert (verdict.outcome, verdict.problems[0].title) == (Outcome.ERROR, "ruff crashed")
