@@ -51,8 +51,10 @@ _SKIP = re.compile(
     re.VERBOSE,
 )
 _RUST_SKIP = re.compile(r"#\[ignore\b\]?")  # Rust's tests live among its source
-# A quote that is never closed, such as a Rust lifetime's, opens no string.
-_STRING = re.compile(r""""(?:[^"\\]|\\.){0,500}"|'(?:[^'\\]|\\.){0,500}'|`[^`]{0,500}`""")
+# Neither an apostrophe nor a quote that is never closed, such as a Rust lifetime's, opens a string.
+_STRING = re.compile(
+    r""""(?:[^"\\]|\\.){0,500}"|(?<!\w)(?i:[rbfu]{0,2})'(?:[^'\\]|\\.){0,500}'|`[^`]{0,500}`"""
+)
 _COMMENTED_OUT = re.compile(r"\s*(?:#(?!\[)|//(?!go:)|/?\*)")
 _PROSE = (".md", ".markdown", ".rst", ".txt", ".adoc", ".json", ".sarif", ".snap", ".patch", ".diff", ".lock")
 _LONGEST_LINE = 2000  # of a longer one only the two ends are read

@@ -44,6 +44,7 @@ _ABOUT_A_GATE = re.compile(
     rb'|NoWarn|\[(workspace\.)?lints|= *"allow"',
     re.IGNORECASE,
 )
+_NOT_OUR_CODE = re.compile(rb"linguist-(generated|vendored)")
 
 
 def edited_settings(change: Change) -> Iterator[Weakening]:
@@ -55,7 +56,9 @@ def edited_settings(change: Change) -> Iterator[Weakening]:
             line = file.hunks[0].new_start if whole and file.hunks[0].added else 0
             yield Weakening("settings", file.path or file.old_path or "", line, what, at_base)
         if file.path and file.old_path and _is_build_file(file.path):
-            yield from _build_edits(file.path, file)
+            yield from _edits_with(_ABOUT_A_GATE, file, "coverage, test or lint settings edited")
+        if file.path and posixpath.basename(file.path) == ".gitattributes":
+            yield from _edits_with(_NOT_OUR_CODE, file, "what counts as generated or vendored code edited")
 
 
 def _edits(change: Change, file: FileChange) -> Iterator[str]:
@@ -75,11 +78,10 @@ def _edits(change: Change, file: FileChange) -> Iterator[str]:
                 break
 
 
-def _build_edits(path: str, file: FileChange) -> Iterator[Weakening]:
+def _edits_with(words: re.Pattern[bytes], file: FileChange, what: str) -> Iterator[Weakening]:
     for hunk in file.hunks:
-        if any(map(_ABOUT_A_GATE.search, hunk.removed + hunk.added)):
-            line = hunk.new_start if hunk.added else 0
-            yield Weakening("settings", path, line, "coverage, test or lint settings edited")
+        if any(map(words.search, hunk.removed + hunk.added)):
+            yield Weakening("settings", file.path or "", hunk.new_start if hunk.added else 0, what)
             return
 
 

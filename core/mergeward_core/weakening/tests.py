@@ -43,6 +43,10 @@ _DEFINITIONS = {
 }
 # A runner finds tests by these names, so a file that is renamed out of them is switched off.
 _COLLECTED = re.compile(r"(^|/)test_[^/]*\.py$|_test\.(py|go)$|\.(test|spec)\.[cm]?[jt]sx?$")
+_CLASS = re.compile(rb"class (\w+)(?:\(\))?:")  # with no parent, pytest goes by its name alone
+# A test inside either of these is commented out.
+_LONG_STRING = re.compile(rb"(\"{3}|'{3}).*?(?:\1|\Z)", re.DOTALL)
+_BLOCK_COMMENT = re.compile(rb"^[ \t]*/\*.*?(?:\*/|\Z)", re.DOTALL | re.MULTILINE)
 _BODY_LINES = 12
 
 
@@ -78,6 +82,19 @@ def deleted_tests(change: Change) -> Iterator[Weakening]:
     for file in change.files:
         if file.old_path and file.path is None and _is_test_in_other_language(file.old_path):
             yield Weakening("test deleted", file.old_path, 0, "a test file, deleted", at_base=True)
+        elif file.path and file.path.endswith(".py") and is_test(file.path):
+            yield from _renamed_classes(file.path, file)
+
+
+def _renamed_classes(path: str, file: FileChange) -> Iterator[Weakening]:
+    for hunk in file.hunks:
+        if len(hunk.removed) != len(hunk.added):
+            continue
+        for line, texts in enumerate(zip(hunk.removed, hunk.added, strict=True), hunk.new_start):
+            old, new = map(_CLASS.match, texts)
+            if old and new and old[1].startswith(b"Test") and not new[1].startswith(b"Test"):
+                what = f"{old[1].decode()}, renamed so that it no longer runs"
+                yield Weakening("test skipped", path, line, readable(what))
 
 
 def _switched_off(file: FileChange) -> bool:
@@ -108,6 +125,8 @@ def _tests(tree: Tree, path: str | None) -> list[_Test]:
     if not definition or not (is_test(path) or definition is _RUST):
         return []
     content = tree.read(path).removeprefix(b"\xef\xbb\xbf")
+    inert = _LONG_STRING if definition is _PYTHON else _BLOCK_COMMENT
+    content = inert.sub(lambda match: b"\n" * match[0].count(b"\n"), content)
     tests, line, position = [], 1, 0
     for match in definition.finditer(content):
         line += content.count(b"\n", position, match.start(1))

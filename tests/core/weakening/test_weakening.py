@@ -183,3 +183,22 @@ def test_only_what_the_change_weakened_is_listed(tmp_path, case):
     assert listed(change) == expected
     for weakening in find_weakenings(change):
         assert weakening.path in (change.base if weakening.at_base else change.head).paths
+
+
+_CLASS = "class TestCart:\n    def test_total(self):\n        assert total() == 0\n"
+_CASE = 'test("total", () => {\n  expect(total()).toBe(0);\n});\n'
+
+
+@pytest.mark.parametrize(
+    ("path", "before", "after", "kind"),
+    [
+        ("tests/test_a.py", _CLASS, _CLASS.replace("TestCart", "Cart"), "test skipped"),
+        ("tests/test_a.py", _CLASS, f'"""\n{_CLASS}"""\n', "test deleted"),
+        ("a.test.js", _CASE, f"/*\n{_CASE}*/\n", "test deleted"),
+        ("a.py", "", "go()  # can't run  # pragma: no cover, it's remote\n", "suppression"),
+        (".gitattributes", "", "src/** linguist-generated\n", "settings"),
+    ],
+)
+def test_quieter_ways_to_weaken_a_gate_are_listed_too(tmp_path, path, before, after, kind):
+    change = change_of(tmp_path, {path: before}, {path: after})
+    assert [weakening.kind for weakening in find_weakenings(change)] == [kind]
