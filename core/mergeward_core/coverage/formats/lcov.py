@@ -1,6 +1,5 @@
 """LCOV tracefiles, 1.x and 2.x."""
 
-import codecs
 import re
 from collections.abc import Iterable, Iterator
 
@@ -19,10 +18,8 @@ from mergeward_core.coverage.formats.record import (
 from mergeward_core.coverage.formats.stream import whole_lines
 
 _START = re.compile(rb"^[ \t]*+(?:SF|KF|TN):", re.MULTILINE)
-# A run of line rows, a run of the function and branch rows that we pass over, or any one line.
-_STEP = re.compile(rb"(DA:[DA:0-9,\n]*)\n|(?:(?:BR|FN|MC|LF|LH)[A-Z]*+:.*\n)++|(.*)\n")
-_END = b"end_of_record"
-_NO_NAME = "is damaged: it has a record with no SF line"
+_INDENT = re.compile(rb"\n[ \t]++")
+_NAME = re.compile(rb"\n(?:\xef\xbb\xbf)?[SK]F:(.*)")  # `cat` keeps each file's byte order mark
 
 
 def recognises(start: bytes) -> bool:
@@ -30,33 +27,36 @@ def recognises(start: bytes) -> bool:
 
 
 def parse(content: Iterable[bytes]) -> Iterator[Record]:
-    name: str | None = None
+    names: list[bytes] = []
     rows: list[Row] = []
     parse_row = Remembered(_row).__getitem__
     for text in whole_lines(content):
-        for run, line in _STEP.findall(text):
-            if not line:
-                rows += map(parse_row, run.split(b"\n")) if run else ()
-                continue
-            line = line.strip()
-            if line.startswith(_END):
-                if name is None:
-                    raise Unreadable(_NO_NAME)
-                yield Record(name, lines_of(rows))
-                name, rows = None, []
-                line = line.removeprefix(_END)  # `cat` may leave the next file's start on this line
-            line = line.removeprefix(codecs.BOM_UTF8)
-            if line.startswith((b"SF:", b"KF:")):
-                _require_closed(name, rows)
-                name = line[3:].strip().decode(errors="surrogateescape")
-            elif line.startswith(b"DA:"):
-                rows.append(_row(line))
+        for number, part in enumerate(_unindented(b"\n" + text).split(b"\nend_of_record")):
+            if number:
+                yield Record(_only_name(names), lines_of(rows))
+                names, rows = [], []
+            # The function and branch rows before the first DA row and after the last are never split up.
+            part = b"\n%b\n" % part
+            if first := part.find(b"\nDA:") + 1:
+                last = part.index(b"\n", part.rindex(b"\nDA:") + 1)
+                rows += map(parse_row, part[first:last].split(b"\n"))
+                part = part[:first] + part[last:]
+            names += _NAME.findall(part)
         check_size(rows)
-    _require_closed(name, rows)
+        if len(names) > 1:
+            break
+    if names or rows:
+        raise _unclosed(names)
+
+
+def _unindented(text: bytes) -> bytes:
+    return _INDENT.sub(b"\n", text) if b" " in text or b"\t" in text else text
 
 
 def _row(line: bytes) -> Row:
     if not line.startswith(b"DA:"):
+        if name := _NAME.match(b"\n" + line):
+            raise Unreadable(f"is cut off: the record before {quoted(name[1])} has no end_of_record")
         return NO_LINE
     fields = line[3:].split(b",")  # a checksum may follow the count
     if len(fields) < 2:
@@ -64,8 +64,13 @@ def _row(line: bytes) -> Row:
     return row_of(fields[0], is_hit(fields[1]))
 
 
-def _require_closed(name: str | None, rows: list[Row]) -> None:
-    if name is not None:
-        raise Unreadable(f"is cut off: the record of {name} has no end_of_record")
-    if rows:
-        raise Unreadable(_NO_NAME)
+def _only_name(names: list[bytes]) -> str:
+    if len(names) != 1:
+        raise _unclosed(names)
+    return names[0].strip().decode(errors="surrogateescape")
+
+
+def _unclosed(names: list[bytes]) -> Unreadable:
+    if not names:
+        return Unreadable("is damaged: it has a record with no SF line")
+    return Unreadable(f"is cut off: the record of {quoted(names[0])} has no end_of_record")
