@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Mapping, Sequence
 
+from mergeward_app.cli.console import write
 from mergeward_core.coverage.hits import Coverage
 from mergeward_core.coverage.result import CoverageResult
 from mergeward_core.diff.change import Change
@@ -16,12 +17,7 @@ from mergeward_core.tree import Tree
 
 def print_coverage(args: argparse.Namespace, result: CoverageResult, head: Tree | None) -> None:
     colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
-    text = coverage_text(result, head, colour=colour, quiet=args.quiet)
-    encoding = sys.stdout.encoding or "utf-8"
-    try:
-        print(text.encode(encoding, "replace").decode(encoding), end="", flush=True)
-    except BrokenPipeError:  # `| head` must not change the verdict, now or when Python flushes at exit
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    write(sys.stdout, coverage_text(result, head, colour=colour, quiet=args.quiet))
 
 
 def write_json(args: argparse.Namespace, document: Mapping[str, object]) -> None:

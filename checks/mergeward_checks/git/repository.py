@@ -56,11 +56,6 @@ class Repository:
     def tree(self, sha: str) -> Tree:
         return self._tree(self.resolve(sha))
 
-    def read(self, sha: str, path: str) -> bytes | None:
-        """None where the commit has no regular file there."""
-        tree = self.tree(sha)
-        return tree.read(path) if path in tree.paths else None
-
     def change(self, base: str, head: str, budget: Budget | None = None) -> Change:
         """What `head` did since its merge base with `base`."""
         head_sha = self.resolve(head)

@@ -23,8 +23,7 @@ def test_a_folder_in_a_checkout_and_a_bare_mirror_give_the_same_files(repo):
     for path in (repo.root / "shop", clone(repo, 'mir:r"or.git', "--bare")):
         with Repository(path) as repository:
             assert set(repository.tree("main").paths) == {"shop/cart.py", ".gitignore"}
-            assert repository.read("main", "shop/cart.py") == b"a = 1\n"
-            assert repository.read("main", "shop") is None
+            assert repository.tree("main").read("shop/cart.py") == b"a = 1\n"
             assert repository.change("main", "main").files == ()
 
 
@@ -50,7 +49,9 @@ def test_threads_each_get_the_file_that_they_asked_for(repo):
     files = {f"f{n}.txt": f"{n}\n" * n * 100 for n in range(40)}
     sha = repo.commit(files)
     with Repository(repo.root) as repository, ThreadPoolExecutor(8) as pool:
-        assert list(pool.map(lambda path: repository.read(sha, path).decode(), files)) == list(files.values())
+        assert list(pool.map(lambda path: repository.tree(sha).read(path).decode(), files)) == list(
+            files.values()
+        )
 
 
 def test_a_file_over_the_limit_is_refused_and_the_next_is_still_read(repo, monkeypatch):
@@ -58,8 +59,8 @@ def test_a_file_over_the_limit_is_refused_and_the_next_is_still_read(repo, monke
     monkeypatch.setattr(objects, "MAX_FILE_BYTES", 1000)
     with Repository(repo.root) as repository:
         with pytest.raises(CannotEvaluate, match=r"big\.txt"):
-            repository.read(sha, "big.txt")
-        assert repository.read(sha, "shop/cart.py") == b"a = 1\n"
+            repository.tree(sha).read("big.txt")
+        assert repository.tree(sha).read("shop/cart.py") == b"a = 1\n"
 
 
 @pytest.mark.parametrize("name", ["plain", "missing"])
