@@ -26,19 +26,19 @@ class LocalWorkspace:
         git_dir: Path,
         *,
         log: Callable[[str], None],
-        cancel: Cancel | None = None,
-        variables: Mapping[str, str] = MappingProxyType({}),
+        env: Mapping[str, str] = MappingProxyType({}),
     ) -> None:
         self._git_dir = git_dir.resolve()
         self._source = Source(_common_folder(self._git_dir))
-        self._job = Job(cancel or Cancel(), log, variables, self._find_submodule)
+        self._job = Job(Cancel(), log, {}, self._find_submodule)
+        self._env = env
 
     @contextmanager
     def open(self, sha: str) -> Iterator[Workdir]:
         root = Path(tempfile.mkdtemp(prefix="mergeward-")).resolve()
         try:
             runner = Unsandboxed(root, users_environment(os.environ), rlimits={})
-            workdir = Checkout(root, runner, self._job, str(_cache(root)), env={})
+            workdir = Checkout(root, runner, self._job, str(_cache(root)), env=self._env)
             workdir.fill(self._source, sha)
             yield workdir
         finally:

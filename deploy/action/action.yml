@@ -21,9 +21,6 @@ inputs:
     description: For `ci`, a shell command that runs the tests and writes a report.
   html-report:
     description: For `ci`, a folder for the HTML report.
-  token:
-    description: For `ci`, the token that writes the comment.
-    default: ${{ github.token }}
   arguments:
     description: Further arguments, one to a line.
 
@@ -66,7 +63,7 @@ runs:
       name: Run Mergeward
       shell: bash
       env:
-        GITHUB_TOKEN: ${{ inputs.command == 'ci' && inputs.token || '' }}
+        GITHUB_TOKEN: ${{ inputs.command == 'ci' && github.token || '' }}
         MERGEWARD_INPUT_COMMAND: ${{ inputs.command }}
         MERGEWARD_INPUT_REPORTS: ${{ inputs.reports }}
         MERGEWARD_INPUT_SERVER: ${{ inputs.server }}

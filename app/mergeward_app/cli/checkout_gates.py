@@ -38,6 +38,7 @@ class Judged:
     head: Tree | None = None
     change: Change | None = None
     coverage: Coverage | None = None
+    exclude: tuple[str, ...] = ()
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
@@ -73,13 +74,13 @@ class Gates:
         head = change.head if change else self.repository.tree(head_ref)
         base = self.repository.tree(base_ref) if base_ref else head
         policy, gates, measurement = read_policy(base), [], Measurement()
+        rules = self._rules(policy.coverage)
         if (
             policy.coverage.enabled
             or self.args.test_command
             or self.args.coverage_file
             or self.args.ecosystem
         ):
-            rules = self._rules(policy.coverage)
             measurement = self._measure(head, change, rules)
             if change:
                 result = judge(change, measurement, rules, ungated=ungated_by(rules, self.args))
@@ -92,7 +93,7 @@ class Gates:
         if change:
             notes = tuple(filter(None, [policy_edit_note(change)]))
             verdict = replace(verdict, weakenings=find_weakenings(change), notes=notes)
-        return Judged(verdict, head, change, measurement.coverage)
+        return Judged(verdict, head, change, measurement.coverage, rules.exclude)
 
     def _rules(self, policy: CoveragePolicy) -> CoveragePolicy:
         args, rules = self.args, with_flags(policy, self.args)
@@ -117,7 +118,11 @@ class Gates:
             plan = make_plan(head, change.base if change else None, rules)
         except CannotEvaluate as error:
             return Measurement(problem=error.problem)
-        workspace: Workspace = LocalWorkspace(self.repository.git_dir, log=self.log)
+        if args.test_command:
+            plan = replace(plan, suites=tuple(replace(each, reason="--test-command") for each in plan.suites))
+        # A command may run in the user's own Python environment, which must gain no files.
+        env = {"PYTHONDONTWRITEBYTECODE": "1"} if rules.command else {}
+        workspace: Workspace = LocalWorkspace(self.repository.git_dir, log=self.log, env=env)
         if rules.command:
             script = f"{rules.setup or ''}\n{rules.command}"
             workspace = BorrowingWorkspace(workspace, root, script, lend=bool(args.test_command))

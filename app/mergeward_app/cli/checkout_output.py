@@ -58,4 +58,4 @@ def write_files(args: argparse.Namespace, judged: Judged) -> None:
         "weakenings": weakenings_json(verdict.weakenings),
     }
     write_json(args, coverage_json(coverage) | both)
-    write_html(args, coverage, judged.head, judged.coverage, judged.change)
+    write_html(args, coverage, judged.head, judged.coverage, judged.change, judged.exclude)

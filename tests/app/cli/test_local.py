@@ -102,6 +102,19 @@ def test_a_test_command_gets_a_copy_of_the_installed_dependencies(checkout):
     assert shop.contents() == before
 
 
+def test_a_test_command_uses_the_users_python_but_imports_from_the_clone(checkout):
+    shop = checkout(samples.SHELL | {".gitignore": ".venv\n"})
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", shop.root / ".venv"], check=True)
+    [packages] = shop.root.glob(".venv/lib/*/site-packages")
+    (packages / "editable.pth").write_text(f"{shop.root}/src\n")
+    (packages / "installed.py").write_text("")
+    before = shop.contents()
+    command = ".venv/bin/python -c 'import installed, cart; print(cart.__file__)' && sh tests/run.sh"
+    done = shop.local("--test-command", command, PYTHONDONTWRITEBYTECODE="")
+    assert (done.returncode, f"{shop.temporary}/mergeward-" in done.stderr) == (0, True)
+    assert shop.contents() == before
+
+
 def test_a_report_from_an_earlier_run_counts_only_when_no_tests_are_asked_for(checkout):
     shop = checkout()
     shop.write(samples.SHELL_TESTED | samples.SHELL_BROKEN)
