@@ -10,13 +10,14 @@ import sys
 import tempfile
 import time
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, nullcontext
 from pathlib import Path
 
 import httpx
 from pydantic import SecretStr
 
 from benchmarks.history import CHECKS, fill, name_of, write_checks
+from benchmarks.postgres import running_postgres
 from mergeward_app.server import make_app
 from mergeward_app.services import open_services
 from mergeward_app.settings import Settings
@@ -104,11 +105,11 @@ async def measure(urls: list[str | None], rounds: int) -> bool:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=21)
-    parser.add_argument(
-        "--databases", nargs=2, metavar="URL", default=[None, None], help="two empty ones (default: SQLite)"
-    )
+    parser.add_argument("--postgresql", action="store_true", help="instead of SQLite")
     args = parser.parse_args()
-    return 0 if asyncio.run(measure(args.databases, args.rounds)) else 1
+    with running_postgres() if args.postgresql else nullcontext() as postgres:
+        urls = [postgres.new_database() if postgres else None for _ in (SMALL, LARGE)]
+        return 0 if asyncio.run(measure(urls, args.rounds)) else 1
 
 
 if __name__ == "__main__":

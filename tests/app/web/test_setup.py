@@ -1,5 +1,6 @@
 """From a server with no App to one that is installed."""
 
+import re
 import stat
 
 import httpx
@@ -69,6 +70,17 @@ def test_the_key_is_not_lost_when_it_cannot_be_stored_at_first(world, visitor):
     assert "cannot be stored" in words(person.get(back))
     obstacle.rmdir()
     assert "is registered" in words(person.get(back))
+
+
+def test_the_server_never_runs_with_an_empty_webhook_secret(world, visitor):
+    person = visitor(world.start())
+    back = way_back(person)
+    world.hub.app.webhook_secret = ""
+    shown = re.search(r"<pre>(\w{64})</pre>", person.get(back).text)[1]
+    ping = world.hub.webhooks.emit("ping", {})
+    assert world.hub.webhooks.send(ping) == 401
+    world.hub.app.webhook_secret = shown
+    assert world.hub.webhooks.send(ping) // 100 == 2
 
 
 def test_whoever_set_it_up_operates_it_until_the_configuration_names_operators(world, visitor):
