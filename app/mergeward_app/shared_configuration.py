@@ -32,6 +32,9 @@ async def shared(database: Database, configuration: Configuration) -> AsyncItera
     if database.embedded:
         yield
         return
+    async with database.write(CONFIGURATION_LOCK) as tx:
+        if not await is_published(tx):  # having no files is a configuration too, which workers wait for
+            await publish(tx, configuration.own)
     exchange = Exchange(database, configuration)
     await exchange.once()
     task = asyncio.create_task(exchange.forever())
@@ -70,6 +73,10 @@ class Exchange:
         await asyncio.to_thread(self._configuration.adopt, sources, own)
         self._digest = digest
         log.info("the shared configuration applies", checks=len(sources.checks))
+
+
+async def is_published(tx: Tx) -> bool:
+    return await marks.get(tx, DIGEST) is not None
 
 
 async def published(tx: Tx) -> Sources:

@@ -19,15 +19,17 @@ from mergeward_core.errors import MergewardError
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.set_defaults(action=_list, status=None, event=None, repo=None, limit=50, json=False)
     actions = parser.add_subparsers(metavar="ACTION")
-
-    listing = actions.add_parser("list", help="the newest deliveries (the default)")
-    listing.add_argument("--status", choices=get_args(Status))
-    listing.add_argument("--event", help="such as pull_request")
-    listing.add_argument("--repo", metavar="OWNER/NAME")
-    listing.add_argument("--limit", type=int, default=50, metavar="N", help="how many (default: 50)")
-    listing.add_argument("--json", action="store_true", help="print a JSON array, as the API does")
+    listing = actions.add_parser(
+        "list", help="the newest deliveries (the default)", argument_default=argparse.SUPPRESS
+    )
+    for each in (parser, listing):
+        each.add_argument("--status", choices=get_args(Status))
+        each.add_argument("--event", help="such as pull_request")
+        each.add_argument("--repo", metavar="OWNER/NAME")
+        each.add_argument("--limit", type=int, metavar="N", help="how many (default: 50)")
+        each.add_argument("--json", action="store_true", help="print a JSON array, as the API does")
+    parser.set_defaults(action=_list, limit=50)
 
     show = actions.add_parser("show", help="one delivery with its payload, as JSON")
     show.add_argument("guid", metavar="ID")
@@ -88,6 +90,8 @@ async def _show(database: Database, args: argparse.Namespace) -> None:
 async def _replay(database: Database, args: argparse.Namespace) -> None:
     if bool(args.guids) == args.failed:
         raise MergewardError("Give either the ids to replay, or --failed.")
+    if args.status or args.event or args.repo:
+        raise MergewardError("--status, --event and --repo narrow only the list. Give the ids to replay.")
     queue = make_queue(database)
     async with database.write() as tx:
         failed = select(deliveries.c.guid).where(deliveries.c.status == "failed").order_by(deliveries.c.id)

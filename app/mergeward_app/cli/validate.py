@@ -116,6 +116,8 @@ def _config(path: str, config: OperatorConfig, full_name: str) -> Iterator[str]:
     yield f"    locked: {', '.join(sorted(config.locked_for(full_name))) or 'nothing'}"
     yield f"    variables: {', '.join(config.variables_for(full_name)) or 'none'}"
     yield from (f"  {line}" for line in _settings(config.policy_for(full_name)))
+    if config.repositories and not full_name:
+        yield "  Add --repository OWNER/NAME to see what `repositories` sets for one."
 
 
 def _settings(policy: Policy) -> Iterator[str]:

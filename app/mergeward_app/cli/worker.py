@@ -3,16 +3,21 @@
 import argparse
 import asyncio
 import contextlib
+import itertools
 import signal
 
 import structlog
 import uvloop
 
+from mergeward_app import logs
 from mergeward_app.credentials import FILE, read_credentials
 from mergeward_app.jobs.worker import Worker
 from mergeward_app.settings import Settings, read_settings
+from mergeward_app.shared_configuration import is_published
 from mergeward_app.startup import started
 from mergeward_app.store.database import sqlite_file
+from mergeward_app.store.migrate import migrate
+from mergeward_app.store.opening import opened
 from mergeward_core.errors import ConfigError, MergewardError
 
 
@@ -39,7 +44,22 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
+async def _await_first_server(settings: Settings) -> None:
+    """On a new database a worker would otherwise judge pull requests without the operator's checks."""
+    async with opened(settings.database) as database:
+        await migrate(database)
+        for tries in itertools.count():
+            async with database.read() as tx:
+                if await is_published(tx):
+                    return
+            if not tries:
+                logs.configure_logs(settings.log_level)
+                structlog.get_logger().warning("waiting for a server to share its configuration")
+            await asyncio.sleep(1)
+
+
 async def _work(settings: Settings) -> None:
+    await _await_first_server(settings)
     async with started(settings) as services:
         stop = asyncio.Event()
         for number in (signal.SIGINT, signal.SIGTERM):

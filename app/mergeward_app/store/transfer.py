@@ -34,6 +34,10 @@ async def copy_store(source: Database, target: Database) -> dict[str, int]:
     """One view of `source` into an empty `target`, all or nothing. Returns the rows, by table."""
     await migrate(target)
     async with source.read() as old, target.write(SCHEMA_LOCK) as new:
+        # One side waits while the other reads or writes a large table.
+        await (new if source.embedded else old).execute(
+            text("SET LOCAL idle_in_transaction_session_timeout = 0")
+        )
         if not await is_current(old):
             raise MergewardError(
                 f"The tables of {source.url} are not this release's. Use the release that the server runs."

@@ -17,10 +17,12 @@ def url(postgres):
 
 def test_servers_and_workers_act_as_one(world, url):
     world.write(*check_file("house-rule", "echo broken; exit 1"))
+    early = world.add_worker(database_url=url, jobs=2)
+    world.until(lambda: "waiting for a server" in early.log, "the worker to wait")
     world.start(database_url=url, jobs=0)
     second = world.add_server()
-    for _ in range(2):
-        world.add_worker(jobs=2)
+    world.add_worker(jobs=2)
+    world.until(lambda: '"working"' in early.log, "the worker to go on")
     repo = world.repository(samples.SHELL)
 
     # One delivery that reaches both servers is acted on once.

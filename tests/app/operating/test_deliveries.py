@@ -30,13 +30,14 @@ def test_they_are_listed_newest_first_and_shown(inbox):
     code, said = inbox()
     assert (code, [line.split()[0] for line in said.splitlines()]) == (0, ["ID", "second", "first"])
     assert "\x1b" not in said
-    assert "first" not in inbox("list", "--status", "failed")[1]
+    for words in (["list", "--status", "failed"], ["--status", "failed"], ["--limit", "1", "list"]):
+        assert [line.split()[0] for line in inbox(*words)[1].splitlines()] == ["ID", "second"]
     assert json.loads(inbox("show", "first")[1])["payload"] == {"action": "opened"}
     assert inbox("show", "typo") == (2, "mergeward: There is no delivery 'typo'.\n")
 
 
 def test_a_replay_is_queued_whole_or_not_at_all(inbox, database_url):
-    assert inbox("replay", "first", "typo")[0] == 2
+    assert inbox("replay", "first", "typo")[0] == inbox("--event", "push", "replay", "--failed")[0] == 2
     assert statuses(inbox) == {"first": "done", "second": "failed"}
     assert inbox("replay", "--failed")[0] == 0
     assert statuses(inbox) == {"first": "done", "second": "pending"}

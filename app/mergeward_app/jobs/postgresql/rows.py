@@ -45,6 +45,15 @@ DUE_IN = text(f"""
     SELECT queue_name, date_part('epoch', min(scheduled_at) - now()) FROM procrastinate_jobs AS job
     WHERE starts_with(queue_name, :prefix) AND {STARTABLE} GROUP BY queue_name
 """)
+# Procrastinate's own `fetch` also compares waiting jobs with each other. Ours never share a lock, and
+# that comparison takes quadratic time after a burst, until the table is next analysed.
+FETCH = text(f"""
+    UPDATE procrastinate_jobs SET status = 'doing', worker_id = :worker WHERE id = (
+        SELECT id FROM procrastinate_jobs AS job
+        WHERE queue_name = :queue AND scheduled_at <= now() AND {STARTABLE}
+        ORDER BY scheduled_at, id LIMIT 1 FOR UPDATE SKIP LOCKED
+    ) RETURNING *
+""")
 BACKLOG = text(f"""
     SELECT lane, count(since), count(*) FILTER (WHERE status = 'doing'),
         date_part('epoch', now() - min(since))
@@ -112,8 +121,8 @@ async def due_in(tx: Tx, lane: Lane) -> dict[str, float]:
 
 
 async def fetch(tx: Tx, lane: Lane, owner: str, worker: int) -> Claim | None:
-    stored = await manager(tx).fetch_job([f"{lane}/{owner}"], worker)
-    return claim_of(stored) if stored else None
+    row = (await tx.execute(FETCH, {"queue": f"{lane}/{owner}", "worker": worker})).first()
+    return claim_of(Stored.from_row(row._asdict())) if row else None
 
 
 async def finish(tx: Tx, claim: Claim) -> bool:
