@@ -73,4 +73,4 @@ class Relocation:
 
 
 def merge_note(merge_sha: str) -> str:
-    return f"Measured on {merge_sha[:7]}, GitHub's test merge of this commit. Lines are this commit's."
+    return f"Measured on `{merge_sha[:7]}`, GitHub's test merge of this commit. Lines are this commit's."

@@ -208,23 +208,21 @@ def test_a_fork_can_be_waived_instead(server):
 
 
 def test_uploads_and_the_deadline_survive_a_kill_and_a_late_upload_counts(world):
-    repo = world.start().repository(UPLOADING)
-    in_time, late = repo.open_pull(CHANGE), repo.open_pull(CHANGE)
-    first, second = Workflow(world, in_time), Workflow(world, late)
-    first.send("linux", lcov(6))
-    second.send("linux", lcov(6))
+    repo = world.start(upload_deadline=8).repository(UPLOADING)
+    with world.hub.webhooks.held() as deliveries:  # so that the deadline cannot pass before this upload
+        pull = repo.open_pull(CHANGE)
+    workflow = Workflow(world, pull)
+    workflow.send("linux", lcov(6))
+    for delivery in deliveries:
+        world.hub.webhooks.send(delivery)
+    world.started(pull, COVERAGE)
     world.kill()
 
     world.start()
-    first.send("macos", lcov(7))
-    assert world.finished(in_time).conclusion == "success"
-
-    world.restart(upload_deadline=1)
-    late.repo.rerun_suite(late.sha)
-    overdue = world.finished(late, COVERAGE, conclusion="failure")
-    assert overdue.title == "Uploads did not arrive in time"
+    overdue = world.finished(pull, COVERAGE)
+    assert (overdue.conclusion, overdue.title) == ("failure", "Uploads did not arrive in time")
     assert "Missing: macos. Received: linux." in overdue.summary
-    failed = world.finished(late, conclusion="failure")
+    failed = world.finished(pull, conclusion="failure")
 
-    second.send("macos", lcov(7))
-    assert world.finished(late, after=failed).conclusion == "success"
+    workflow.send("macos", lcov(7))
+    assert world.finished(pull, after=failed).conclusion == "success"
