@@ -14,6 +14,8 @@ from mergeward_core.tree import Tree
 MAX_LEXED_BYTES = 2**20
 
 _BLOCK_COMMENT = re.compile(rb"/\*.*?(?:\*/|\Z)|<!--.*?(?:-->|\Z)", re.DOTALL)
+_COMMENT_PAIRS = (("/*", "*/"), ("<!--", "-->"), ("(*", "*)"), ("{-", "-}"), ("--[[", "]]"), ("<#", "#>"))
+_MAX_RESCANNED = 50 * MAX_LEXED_BYTES
 _CLOSERS = frozenset("{})];,")
 _RUST_TEST_ONLY = ["#", "#", "[", "cfg", "(", "test", ")", "]"]
 
@@ -135,6 +137,8 @@ def _parse(text: str, language: Language) -> Parsed | None:
     unified = text.replace("\r", "\n") + "\n"
     if language.name == "Python":
         parsed = parse_python(unified)
+    elif _is_slow_to_lex(unified):
+        return None
     else:
         parsed = parse_statements(lex(unified, language.lexer), language)
     if parsed is None or "\r" not in text:
@@ -144,6 +148,13 @@ def _parse(text: str, language: Language) -> Parsed | None:
     for statement in {statement for _, statement in parsed if statement}:
         statement.first = numbers[statement.first]
     return [(token._replace(line=numbers[token.line]), statement) for token, statement in parsed]
+
+
+def _is_slow_to_lex(text: str) -> bool:
+    """A lexer scans again to the end of the file for each comment left open, and of the line for a quote."""
+    stretches = [(opener, text.rpartition(closer)[2]) for opener, closer in _COMMENT_PAIRS]
+    stretches += [(quote, line) for line in text.split("\n") if "\\" in line for quote in ('\\"', "\\'")]
+    return sum(rest.count(opener) * len(rest) for opener, rest in stretches) > _MAX_RESCANNED
 
 
 def _line_by_line(lines: list[bytes]) -> Iterable[tuple[Token, Statement | None]]:

@@ -233,3 +233,9 @@ def test_any_text_gives_statements_that_begin_no_later_than_their_lines(path, pi
     for line in range(1, len(parsed.lines)):
         statement = parsed.statement_at(line)
         assert statement is None or 1 <= statement.first <= line
+
+
+@pytest.mark.parametrize("tail", ["/* x\n" * 100_000, '\\"' * 200_000], ids=["comments", "quotes"])
+def test_text_that_would_take_a_lexer_minutes_is_read_line_by_line(tail):
+    assert source("a.js", "f(\n1)\n").statement_at(2).first == 1
+    assert source("a.js", f"f(\n1)\n{tail}").statement_at(2).first == 2
