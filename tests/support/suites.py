@@ -50,9 +50,9 @@ class Measured:
 class Bench:
     """Its repositories share one cache, so that packages are downloaded once."""
 
-    def __init__(self, folder, tool_paths=()):
+    def __init__(self, folder, tool_paths=(), *, sandboxed=True):
         self.folder = folder
-        self.host = Host(folder / "data", tool_paths=tool_paths)
+        self.host = Host(folder / "data", tool_paths=tool_paths, sandboxed=sandboxed)
         self._numbers = itertools.count()
 
     def run(self, files, change=None, *, sonar=None, variables=None, **policy):

@@ -138,7 +138,13 @@ def test_the_python_that_a_project_asks_for_is_read_wherever_it_says_so(files, e
 
 @pytest.mark.parametrize(
     "name",
-    ["requirements-dev.txt", "test-requirements.txt", "tests/requirements.txt", "requirements/testing.in"],
+    [
+        "requirements-dev.txt",
+        "test-requirements.txt",
+        "tests/requirements.txt",
+        "requirements/testing.in",
+        "Requirements_Test.txt",
+    ],
 )
 def test_requirements_are_found_where_projects_keep_them(name):
     files = dict.fromkeys(["requirements.txt", "docs/requirements.txt", name], "")

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support.projects import CART, CART_TEST, DISCOUNT, PYTHON, UNTESTED
+from tests.support.suites import Bench
 from tests.support.tools import needs
 
 pytestmark = needs("bwrap")
@@ -75,6 +76,13 @@ LAYOUTS = {
         "backend/cart.py": CART,
         "backend/tests/test_cart.py": CART_TEST.replace("shop.", ""),
     },
+    "a setup.py that cannot build, and a linter that cannot be had": {
+        **PYTHON,
+        "tests/test_cart.py": NEEDS_SIX,
+        "setup.py": "import six\n",
+        "requirements.txt": "six\n",
+        "requirements-dev.txt": "flake8==0.0.0\n",
+    },
     "Django": {
         "shop/__init__.py": "",
         "shop/cart.py": CART,
@@ -119,6 +127,21 @@ def test_elsewhere(tmp_path):
 """
     measured = bench.run(PYTHON, {"shop/cart.py": DISCOUNT, "tests/test_elsewhere.py": test})
     assert measured.lines == {"shop/cart.py": ([5, 6, 7, 8], [])}
+
+
+def test_lines_after_a_switch_between_greenlets_are_measured(bench):
+    source = "def pause(switch):\n    switch()\n    return 1\n"
+    test = """import greenlet
+from shop.pause import pause
+
+
+def test_pause():
+    child = greenlet.greenlet(pause)
+    child.switch(greenlet.getcurrent().switch)
+    assert child.switch() == 1
+"""
+    change = {"requirements.txt": "greenlet\n", "shop/pause.py": source, "tests/test_pause.py": test}
+    assert bench.run(PYTHON, change).lines == {"shop/pause.py": ([1, 2, 3], [])}
 
 
 def test_a_module_that_no_test_imports_counts_in_the_total_unless_it_is_generated(bench):
@@ -171,7 +194,7 @@ def test_a_package_is_built_again_only_when_its_version_changes(bench):
         (
             {
                 "setup.py": "import shutil, setuptools\nshutil.copy('rate', 'rates.py')\n"
-                + "setuptools.setup(packages=[])"
+                "setuptools.setup(name='shop', packages=[])"
             },
             {"rate": "RATE = 1"},
             {},
@@ -194,6 +217,20 @@ def test_an_install_is_repeated_where_the_cache_would_not_hold_its_work(bench, i
     files = {**PYTHON, **install, **before, "tests/test_rate.py": "from rates import RATE\n"}
     for change in ({}, after):
         assert bench.run(files, {**change, "shop/cart.py": DISCOUNT}).lines["shop/cart.py"] == UNTESTED
+
+
+def test_an_environment_serves_a_checkout_at_another_path(tmp_path):
+    unsandboxed = Bench(tmp_path, sandboxed=False)
+    files = {
+        "setup.py": "from setuptools import setup\n"
+        "setup(name='shop', package_dir={'shop': 'lib'}, packages=['shop'])\n",
+        "lib/__init__.py": "",
+        "lib/cart.py": CART,
+        "tests/test_cart.py": CART_TEST,
+    }
+    unsandboxed.run(files)
+    again = unsandboxed.run(files, {"lib/cart.py": DISCOUNT})
+    assert (again.commands, again.lines) == (2, {"lib/cart.py": UNTESTED})
 
 
 def test_setup_replaces_the_install_and_an_installed_copy_does_not_hide_the_checkout(bench):

@@ -1,17 +1,19 @@
 """JavaScript and TypeScript: jest and vitest measure themselves, and any other runner goes under c8."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import ClassVar
 
 from mergeward_checks.ecosystems.javascript import managers, modules, projects, runners
 from mergeward_checks.ecosystems.javascript.scripts import TESTING, Kind, Step
 from mergeward_checks.ecosystems.javascript.v8 import NativeCoverage
 from mergeward_checks.ecosystems.layout import Layout, join, upward
+from mergeward_checks.ecosystems.protocol import Skipped
 from mergeward_checks.ecosystems.run import Finished, Job, Run, shell, tally_files
 from mergeward_checks.workdir import Workdir
 from mergeward_core.coverage.reports import Report
 from mergeward_core.junit import Tally
+from mergeward_core.plan import Suite
 from mergeward_core.tree import Tree
 
 _UNBUILT = re.compile(
@@ -33,7 +35,10 @@ def install_dependencies(workdir: Workdir, tree: Tree, folder: str, *, timeout: 
 
 class JavaScript:
     extensions: ClassVar[tuple[str, ...]] = projects.EXTENSIONS
-    detect = staticmethod(projects.detect)
+
+    @staticmethod
+    def detect(layout: Layout) -> Iterator[Suite | Skipped]:
+        return projects.detect(layout)
 
     def __init__(self, run: Run) -> None:
         self.run = run

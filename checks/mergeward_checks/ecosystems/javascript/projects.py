@@ -69,7 +69,7 @@ def test_steps(layout: Layout, folder: str) -> list[Step]:
     is_member = any(outer != folder and scripts_of(layout, outer).get("test") for outer in upward(folder))
     if is_member:
         return []
-    runner = next((name for name in ("vitest", "jest", "mocha") if name in dependencies), None)
+    runner: str = next((name for name in ("vitest", "jest", "mocha") if name in dependencies), "")
     if not runner:
         tests = filter(is_test, layout.below(folder, ".js", ".mjs", ".cjs"))
         own = (path for path in tests if owner(path, layout.folders_with(MANIFEST)) == folder)

@@ -3,12 +3,13 @@
 import json
 import posixpath
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from importlib.resources import files
 from typing import ClassVar
 
-from mergeward_checks.ecosystems.layout import inside, is_product, join
+from mergeward_checks.ecosystems.layout import Layout, inside, is_product, join
 from mergeward_checks.ecosystems.python import projects
 from mergeward_checks.ecosystems.python.dependencies import Dependencies
 from mergeward_checks.ecosystems.python.environment import PROBE, Environment
@@ -17,6 +18,7 @@ from mergeward_core.coverage.reports import Report
 from mergeward_core.errors import CannotEvaluate
 from mergeward_core.junit import Tally
 from mergeward_core.languages import is_test
+from mergeward_core.plan import Suite
 
 _NO_TESTS = 5  # pytest's exit code
 # Plug-ins that a project's settings rely on, whether or not it lists them.
@@ -36,7 +38,10 @@ _LACKS_PACKAGE = re.compile(
 
 class Python:
     extensions: ClassVar[tuple[str, ...]] = (".py",)
-    detect = staticmethod(projects.detect)
+
+    @staticmethod
+    def detect(layout: Layout) -> Iterator[Suite]:
+        return projects.detect(layout)
 
     def __init__(self, run: Run) -> None:
         self.run, self.layout = run, run.layout

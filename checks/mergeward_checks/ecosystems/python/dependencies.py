@@ -15,6 +15,11 @@ _FILLER = {"requirements", "requirement", "reqs", "txt", "in", "pip", "unit", ""
 _LOCKS = {"uv.lock": "uv sync", "poetry.lock": "poetry", "Pipfile": "pipenv"}
 _DECLARING = ("pyproject.toml", "setup.py", "setup.cfg", "tox.ini", "hatch.toml", "Pipfile.lock", "uv.toml")
 _INCLUDE = re.compile(r"^[ \t]*(?:-[rc]|--requirement|--constraint)[ \t=]*(\S+)", re.MULTILINE)
+_CHORE_TOOL = re.compile(
+    r"""(?im)(?:^|["'])[ \t]*((?:tox|nox|pre.commit|sphinx|mkdocs|twine|bump2?version|mypy|pyright|pylint"""
+    r"|flake8|ruff|black|isort|ipython|ipdb|jupyter|coveralls|codecov)(?:[-_]?[a-z0-9])*)"
+    r"""(?=[ \t]*(?:[<>=~!;\["']|$))"""
+)
 _LOCAL = re.compile(r"""(?:\bpath *= *["']|^[ \t]*(?:-e|--editable)[ \t=]+)([\w./-]+)""", re.MULTILINE)
 
 
@@ -26,7 +31,7 @@ def requirement_folders(layout: Layout) -> set[str]:
 
 def _requirement_files(layout: Layout, folder: str = "") -> list[str]:
     paths = layout.below(folder, ".txt", ".in", ".pip")
-    named = [path for path in paths if re.search(r"requirements[^/]*(/[^/]+)?$", path)]
+    named = [path for path in paths if re.search(r"(?i)requirements[^/]*(/[^/]+)?$", path)]
     return [path for path in named if not (path.endswith(".in") and path[:-2] + "txt" in layout)]
 
 
@@ -90,6 +95,11 @@ class Dependencies:
 
     def mentions(self, package: str) -> bool:
         return any(package in self.layout.text(path) for path in self.declaring(self.home))
+
+    def chore_tools(self) -> list[str]:
+        """Those for linting, documents and releases, which development dependencies often include."""
+        texts = (self.layout.text(path) for path in self.declaring(self.home))
+        return sorted({name.lower() for text in texts for name in _CHORE_TOOL.findall(text)})
 
     def extras(self, wide: bool) -> list[str]:
         names = list(self._extras)

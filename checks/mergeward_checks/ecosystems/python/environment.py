@@ -120,12 +120,7 @@ class Environment:
             sync = ["uv", "sync", "--inexact", "--python", self.path, *members]
             return [[[*sync, *_each("--extra", extras), *_each("--group", groups)]], [pip]]
         if project.manager == "uv":
-            pip += [*_each("-r", project.files(wide)), *_each("--group", groups)]
-            target = f".[{','.join(extras)}]" if extras else "."
-            # Many applications have a [project] table and no layout that would build.
-            unbuilt = [[*pip, "-r", "pyproject.toml", *_each("--extra", extras)]]
-            choices = [[*pip, "-e", target]] if project.is_package else []
-            return [choices + (unbuilt if table(project.pyproject, "project") else []) or [pip]]
+            return [self._pip_choices(pip, wide)]
         if project.manager == "poetry":
             chosen = [*_each("--extras", extras), *_each("--with", groups)]
             manager = ["poetry", "install", "--no-interaction", "--no-root", *chosen]
@@ -133,6 +128,22 @@ class Environment:
             manager = ["pipenv", "install", "--dev"]
         itself = [[[*pip, "--no-deps", "-e", "."], ["true"]]] if project.is_package else []
         return [[["uv", "tool", "run", *manager]], [pip], *itself]
+
+    def _pip_choices(self, pip: list[str], wide: bool) -> list[list[str]]:
+        project = self.dependencies
+        extras, files = project.extras(wide), project.files(wide)
+        pip = [*pip, *_each("-r", files), *_each("--group", project.groups(wide))]
+        choices = [[*pip, "-e", f".[{','.join(extras)}]" if extras else "."]] if project.is_package else []
+        # Many applications have a manifest and no layout that would build.
+        if table(project.pyproject, "project"):
+            choices.append([*pip, "-r", "pyproject.toml", *_each("--extra", extras)])
+        elif files or not choices:
+            choices.append(pip)
+        if chores := project.chore_tools():  # one that cannot be had need not stop the tests
+            never = "".join(f"{name}; sys_platform == 'none'\n" for name in chores)
+            overrides = ["--overrides", self.run.write("without-chore-tools.txt", never)]
+            choices += [[*choice, *overrides] for choice in choices]
+        return choices
 
     def add_file(self, name: str, content: bytes) -> None:
         """Puts a file beside the installed packages."""

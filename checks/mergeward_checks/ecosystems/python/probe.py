@@ -43,6 +43,8 @@ def _coverage(settings: Any, suffix: bool) -> Any:
     config.branch = config.relative_files = False
     config.parallel, config.paths, config.patch, config.dynamic_context = suffix, {}, [], None
     config.concurrency = [name for name in config.concurrency or [] if name != "multiprocessing"]
+    if not config.concurrency and importlib.util.find_spec("greenlet"):  # as async SQLAlchemy needs
+        config.concurrency = ["thread", "greenlet"]
     config.plugins = [name for name in config.plugins if importlib.util.find_spec(name.partition(".")[0])]
     config.disable_warnings = [*config.disable_warnings, *_QUIET]
     config.run_omit = [*(config.run_omit or ()), *settings["omit"]]
@@ -89,7 +91,7 @@ def start() -> None:
         finally:
             leave(status)
 
-    os._exit = save_and_leave  # type: ignore[assignment]
+    os._exit = save_and_leave
 
 
 def _report(settings: Any) -> None:
