@@ -59,15 +59,21 @@ class RepositoryApi:
             return None
         return branch.sha if branch.name == name else None  # a renamed branch redirects to its new name
 
+    async def can_read(self, login: str) -> bool:
+        return await self._permission(login) in ("admin", "write", "read")  # triage is reported as "read"
+
     async def can_write(self, login: str) -> bool:
+        return await self._permission(login) in ("admin", "write")  # maintainers are reported as "write"
+
+    async def _permission(self, login: str) -> str:
         path = f"{self._path}/collaborators/{segment(login)}/permission"
         try:
             access = await self._caller.one(
                 _Access, Call("repos/get-collaborator-permission-level", "GET", path)
             )
         except NotFound:
-            return False
-        return access.permission in ("admin", "write")  # maintainers are reported as "write"
+            return "none"
+        return access.permission
 
     async def create_check_run(
         self,

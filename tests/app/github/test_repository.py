@@ -63,6 +63,12 @@ async def test_only_write_permission_or_more_can_write_even_on_a_public_reposito
     assert [login for login in logins if await api.can_write(login)] == logins[:3]
 
 
+async def test_only_those_with_a_role_can_read_a_private_repository(api, repo):
+    repo.roles |= {"sorter": "triage"}
+    logins = ["maintainer", "developer", "sorter", "reader", "contributor", ".."]
+    assert [login for login in logins if await api.can_read(login)] == logins[:4]
+
+
 async def test_a_run_is_in_progress_until_it_is_given_a_conclusion(api, repo):
     run = await create(api, repo.tip(), details_url="https://example.com/runs/1")
     assert run.status == "in_progress"
