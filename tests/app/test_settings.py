@@ -3,7 +3,6 @@ import stat
 import pytest
 
 from mergeward_app.credentials import Credentials, read_credentials, save_credentials
-from mergeward_app.pipeline.checkout import submodule_name
 from mergeward_app.settings import Settings, read_settings
 from mergeward_core.errors import ConfigError
 
@@ -34,16 +33,3 @@ def test_stored_credentials_are_private_and_never_replaced(tmp_path):
         save_credentials(tmp_path, first.model_copy(update={"app_id": 2}))
     assert read_credentials(Settings(data_dir=tmp_path)) == first
     assert [stat.S_IMODE(path.stat().st_mode) for path in tmp_path.iterdir()] == [0o600]
-
-
-@pytest.mark.parametrize(
-    ("url", "name"),
-    [
-        ("https://git.example.com/acme/lib.git", "acme/lib"),
-        ("git@git.example.com:acme/lib.git", "acme/lib"),
-        ("ssh://git@GIT.example.com/acme/lib/", "acme/lib"),
-        ("https://elsewhere.example.com/acme/lib.git", None),
-    ],
-)
-def test_a_submodule_is_looked_for_only_on_our_own_github(url, name):
-    assert submodule_name(url, "https://git.example.com/acme/shop.git") == name

@@ -6,18 +6,18 @@ import re
 from collections.abc import AsyncIterator, Callable, Coroutine, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
-from urllib.parse import urlsplit
 
 from mergeward_app.github import Unavailable
 from mergeward_app.pipeline.failures import FetchFailed
+from mergeward_app.pipeline.submodules import permitted_submodule
 from mergeward_app.services import Services
-from mergeward_app.store import repositories
 from mergeward_app.store.repositories import Installed
+from mergeward_app.store.runs import Run
 from mergeward_checks.git import Repository
 from mergeward_checks.mirror import AccessDenied, Mirror, NotFound
 from mergeward_checks.process import Cancel
 from mergeward_checks.workdir import Workspace
-from mergeward_core.errors import CannotEvaluate, Problem
+from mergeward_core.errors import CannotEvaluate
 
 T = TypeVar("T")
 
@@ -39,6 +39,7 @@ class Checkout:
     cancel: Cancel
     held: contextlib.ExitStack
     loop: asyncio.AbstractEventLoop
+    run: Run | None
 
     def workspace(self, scope: str | None, log: Callable[[str], None], *, fork: bool = False) -> Workspace:
         """For use in a thread. A fork gets no operator's variable, private submodule or branch's cache."""
@@ -60,39 +61,22 @@ class Checkout:
         return asyncio.run_coroutine_threadsafe(work, self.loop).result()
 
     async def _submodule(self, url: str, sha: str, fork: bool) -> Mirror:
-        name = submodule_name(url, self.repository.clone_url)
-        async with self.services.db.read() as tx:
-            other = await repositories.named(tx, name) if name else None
-        if not other:
-            raise CannotEvaluate(Problem("Submodule left empty", f"The App is not installed on {url}."))
-        # A job's output is read by whoever can read its repository.
-        inside = self.repository.private and other.installation_id == self.repository.installation_id
-        if other.private and (fork or not inside):
-            detail = f"{url} is private, so only the same account's private repositories get it, and no fork."
-            raise CannotEvaluate(Problem("Submodule left empty", detail))
+        other = await permitted_submodule(self.services, self.repository, url, self.run, fork)
         return await _fetched(self.services, other, [sha], self.cancel, self.held)
 
 
 @contextlib.asynccontextmanager
 async def open_checkout(
-    services: Services, repository: Installed, wanted: Sequence[str], cancel: Cancel
+    services: Services, repository: Installed, wanted: Sequence[str], cancel: Cancel, run: Run | None = None
 ) -> AsyncIterator[Checkout]:
     """`wanted` holds commits, which are fetched if we lack them, and full refs, which always are."""
     held = contextlib.ExitStack()
     try:
         mirror = await _fetched(services, repository, wanted, cancel, held)
         git = await asyncio.to_thread(lambda: held.enter_context(Repository(mirror.path)))
-        yield Checkout(services, repository, mirror, git, cancel, held, asyncio.get_running_loop())
+        yield Checkout(services, repository, mirror, git, cancel, held, asyncio.get_running_loop(), run)
     finally:
         await asyncio.to_thread(held.close)
-
-
-def submodule_name(url: str, clone_url: str) -> str | None:
-    """`owner/name`, if the address is on the same GitHub."""
-    parts = urlsplit(re.sub(r"^[\w.-]+@([\w.-]+):", r"ssh://\1/", url))
-    if parts.hostname != urlsplit(clone_url).hostname:
-        return None
-    return parts.path.strip("/").removesuffix(".git")
 
 
 async def _fetched(

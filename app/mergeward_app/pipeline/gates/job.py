@@ -88,7 +88,7 @@ async def _decide(
     gate = replace(entry.gate, awaiting=())
     async with (
         open_log(services.db, run.id, gate.key) as log,
-        open_checkout(services, repository, [run.head_sha, run.base_sha], job.cancel) as checkout,
+        open_checkout(services, repository, [run.head_sha, run.base_sha], job.cancel, run) as checkout,
     ):
         context = GateContext(services, run, run.policy or Policy(), checkout, log.write)
         try:
