@@ -35,4 +35,4 @@ def test_each_project_runs_in_its_folder_and_no_namesake_lends_its_hits(bench):
         "engine/src/lib.rs": projects.RUST_UNTESTED,
     }
     assert "Plan: go test in gateway (found gateway/go.mod and gateway/fee/fee_test.go)" in measured.log
-    assert any("Ruby" in note for note in measured.result.notes)
+    assert measured.result.unmeasured_languages == ("Ruby",)
