@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import fcntl
+import gc
 from collections.abc import AsyncIterator, Iterator
 
 import structlog
@@ -35,6 +36,7 @@ async def started(settings: Settings) -> AsyncIterator[Services]:
                 if not settings.sandbox:
                     log.warning("the sandbox is off: repositories' code can read the App's key")
             async with shared(services.db, services.configuration):
+                gc.freeze()  # else each full collection walks every imported module, and stalls all requests
                 yield services
 
 

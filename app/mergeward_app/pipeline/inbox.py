@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Sequence
 from typing import Any
 
 import structlog
@@ -17,11 +18,16 @@ from mergeward_app.pipeline.failures import MAX_FAILURES, backoff
 from mergeward_app.pipeline.handlers import HANDLERS, Ignored, LookAgain
 from mergeward_app.pipeline.heads import Occasion
 from mergeward_app.services import Services
-from mergeward_app.store import deliveries
+from mergeward_app.store import deliveries, repositories
+from mergeward_app.store.deliveries import Ending
+from mergeward_app.store.repositories import Installed
 from mergeward_app.store.tables.inbox import deliveries as rows
 from mergeward_core.errors import MergewardError
 
 SECOND_LOOK = 10.0
+BATCH = 32
+FLOOD_PAUSE = 3  # times as long as a full batch took
+LARGE_PAYLOAD = 2**14  # compressed; reading one takes long enough to leave the event loop for
 
 log = structlog.get_logger()
 
@@ -33,32 +39,57 @@ async def work_inbox(services: Services, job: Job) -> Again | None:
     progressed = False
     while not job.cancel.is_set():
         async with services.db.read() as tx:
-            due = select(rows).where(pending, rows.c.due_at <= time.time()).order_by(rows.c.id).limit(1)
-            row = (await tx.execute(due)).first()
-            if not row:
+            due = select(rows).where(pending, rows.c.due_at <= time.time()).order_by(rows.c.id).limit(BATCH)
+            batch = (await tx.execute(due)).all()
+            if not batch:
                 later = await tx.scalar(select(func.min(rows.c.due_at)).where(pending))
                 return None if later is None else Again(later - time.time())
-        with structlog.contextvars.bound_contextvars(delivery=row.guid):
-            try:
-                await _take(services, row)
-            except Unavailable:
-                if not progressed:
-                    raise
-                return Again(backoff(0))  # GitHub answered a moment ago, so this is no outage
+            known = await repositories.get(tx, repository_id)
+        began = time.monotonic()
+        try:
+            taken = await _take_some(services, batch, known)
+        except Unavailable:
+            if not progressed:
+                raise
+            return Again(backoff(0))  # GitHub answered a moment ago, so this is no outage
         progressed = True
+        if taken == BATCH:  # a flood: GitHub waits only 10 seconds for an answer, while these can wait
+            await asyncio.sleep(FLOOD_PAUSE * (time.monotonic() - began))
     return None
 
 
-async def _take(services: Services, row: Row[Any]) -> None:
+async def _take_some(services: Services, batch: Sequence[Row[Any]], known: Installed | None) -> int:
+    """Up to the first that changes something. The ignored ones before it share its commit."""
+    endings: list[Ending] = []
     try:
-        status, note = "done", await _act(services, row)
+        for row in batch:
+            with structlog.contextvars.bound_contextvars(delivery=row.guid):
+                if not (ending := await _take(services, row, known)):
+                    break
+                log.info(
+                    f"delivery {ending.status}", github_event=row.event, action=row.action, note=ending.note
+                )
+            endings.append(ending)
+            if ending.status != "ignored":
+                break
+    finally:
+        if endings:
+            async with services.db.write() as tx:
+                await deliveries.finish_pending(tx, endings)
+    return len(endings)
+
+
+async def _take(services: Services, row: Row[Any], known: Installed | None) -> Ending | None:
+    """None where it is put off."""
+    try:
+        status, note = "done", await _act(services, row, known)
     except (Ignored, InstallationGone) as reason:
         status, note = "ignored", str(reason)
         if isinstance(reason, InstallationGone):
             await installations.lose(services, row.repository_id)
     except LookAgain:
         await _put_off(services, row, SECOND_LOOK, "GitHub's API and the event disagree")
-        return
+        return None
     except Unavailable as error:
         if row.tries < MAX_FAILURES:
             await _put_off(services, row, backoff(row.tries), str(error))
@@ -74,18 +105,19 @@ async def _take(services: Services, row: Row[Any]) -> None:
     except Exception as error:  # one bad delivery must not hold up those behind it
         log.exception("delivery crashed")
         status, note = "failed", f"Mergeward crashed: {type(error).__name__}"
-    async with services.db.write() as tx:
-        await deliveries.finish(tx, row.guid, status, note, rows.c.status == "pending")
-    log.info(f"delivery {status}", github_event=row.event, action=row.action, note=note)
+    return Ending(row.guid, status, note)
 
 
-async def _act(services: Services, row: Row[Any]) -> str:
-    payload = await asyncio.to_thread(deliveries.read_payload, row.payload)
+async def _act(services: Services, row: Row[Any], known: Installed | None) -> str:
+    if len(row.payload) > LARGE_PAYLOAD:
+        payload = await asyncio.to_thread(deliveries.read_payload, row.payload)
+    else:
+        payload = deliveries.read_payload(row.payload)
     if row.event not in HANDLERS:
         return await installations.on_change(services, Event.model_validate(payload))
     model, handler = HANDLERS[row.event]
     event = model.model_validate(payload)
-    repository = await installations.repository_of(services, event)
+    repository = await installations.repository_of(services, event, known)
     if not repository:
         raise Ignored("the repository is not served: see `accounts` in config.yaml")
     occasion = Occasion(services, repository, row.guid, replayed=row.replayed, first_try=not row.tries)

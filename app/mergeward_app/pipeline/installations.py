@@ -74,13 +74,11 @@ async def on_change(services: Services, event: Event) -> str:
     return "the list of repositories will be read again"
 
 
-async def repository_of(services: Services, event: Event) -> Installed | None:
-    """The event's repository, if we serve it."""
+async def repository_of(services: Services, event: Event, known: Installed | None) -> Installed | None:
+    """The event's repository, if we serve it. `known` is our row for it."""
     if not event.repository or not event.installation:
         return None
     told, allowed = _installed(event.repository, event.installation.id), await allowed_accounts(services)
-    async with services.db.read() as tx:
-        known = await repositories.get(tx, told.id)
     if told != known and _owner(told) in allowed:
         known = await _look_up(services, told) or known
     return known if known and known.active and _owner(known) in allowed else None

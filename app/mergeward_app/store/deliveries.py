@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import ColumnElement, update
+from sqlalchemy import bindparam, update
 
 from mergeward_app.jobs.kinds import INBOX
 from mergeward_app.jobs.queue import Queue
@@ -38,6 +38,13 @@ class Delivery:
             case _:
                 repository_id = 0
         return cls(guid, event, action_of(payload), repository_id, zlib.compress(body, 1))
+
+
+@dataclass(frozen=True)
+class Ending:
+    guid: str
+    status: str
+    note: str
 
 
 def parse_body(body: bytes) -> dict[str, Any]:
@@ -81,6 +88,16 @@ async def replay(tx: Tx, queue: Queue, guid: str) -> bool:
     return repository_id is not None
 
 
-async def finish(tx: Tx, guid: str, status: str, note: str, *only_if: ColumnElement[bool]) -> None:
-    statement = update(deliveries).where(deliveries.c.guid == guid, *only_if)
+async def finish_pending(tx: Tx, endings: Sequence[Ending]) -> None:
+    """Leaves alone one whose run has failed meanwhile."""
+    this = (deliveries.c.guid == bindparam("ended"), deliveries.c.status == "pending")
+    now = time.time()
+    await tx.execute(
+        update(deliveries).where(*this),
+        [{"ended": it.guid, "status": it.status, "note": it.note, "finished_at": now} for it in endings],
+    )
+
+
+async def finish(tx: Tx, guid: str, status: str, note: str) -> None:
+    statement = update(deliveries).where(deliveries.c.guid == guid)
     await tx.execute(statement.values(status=status, note=note, finished_at=time.time()))

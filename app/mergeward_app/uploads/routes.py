@@ -111,7 +111,9 @@ async def _discover(services: Services, claims: Claims) -> Installed | None:
         return None
     if found.id != claims.repository_id:
         return None
-    return await installations.repository_of(services, Event(installation=installation, repository=found))
+    return await installations.repository_of(
+        services, Event(installation=installation, repository=found), None
+    )
 
 
 async def _check_commit(
