@@ -73,7 +73,7 @@ class Mirror:
         for name in wanted:
             if not (SHA.fullmatch(name) or _REF.fullmatch(name)):
                 raise NotFound(Problem("Commit not found", f"{name!r} is neither a full ref nor a full SHA."))
-        if all(map(self.has, wanted)):
+        if all(map(SHA.fullmatch, wanted)) and all(map(self.has, wanted)):
             return
         with turn(self._lock, cancel) as lock:
             needed = [name for name in dict.fromkeys(wanted) if not self.has(name)]
@@ -87,7 +87,9 @@ class Mirror:
                 done = self._fetch(url, token, needed, cancel, lock)
             if not done.ok:
                 raise _failure(done, needed)
-            self.source.git("config", "remote.origin.url", re.sub(r"(?<=://)[^/]*@", "", url))
+            origin = re.sub(r"(?<=://)[^/]*@", "", url)
+            if f"url = {origin}\n" not in (self.path / "config").read_text():
+                self.source.git("config", "remote.origin.url", origin)
             self._unfinished.unlink()
 
     def tidy(self) -> None:

@@ -69,5 +69,7 @@ class Golangci(Linter):
 
 def _modules(tree: Tree) -> list[str]:
     configured = set(project_folders(filter(_is_settings, tree.paths)))
+    if not configured:
+        return []
     modules = project_folders(path for path in tree.paths if posixpath.basename(path) == "go.mod")
     return [module for module in modules if configured.intersection(upward(module))]

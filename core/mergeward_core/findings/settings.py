@@ -3,7 +3,6 @@
 import configparser
 import fnmatch
 import json
-import posixpath
 import re
 import tomllib
 from collections.abc import Callable, Iterable
@@ -15,7 +14,7 @@ Keys = Iterable[str]  # dotted, such as "tool.ruff". Each covers what lies below
 def named(*patterns: str) -> Callable[[str], bool]:
     """A test of whether a path's last part fits one of the globs."""
     expression = re.compile("|".join(map(fnmatch.translate, patterns)))
-    return lambda path: bool(expression.match(posixpath.basename(path)))
+    return lambda path: expression.match(path, path.rfind("/") + 1) is not None
 
 
 RUFF = ("ruff.toml", ".ruff.toml")
