@@ -8,7 +8,7 @@ from benchmarks.postgres import running_postgres
 from benchmarks.server.row import Row
 from benchmarks.server.verdicts import TRIVIAL
 
-PULLS, SLOTS, WAIT = 24, 2, 10
+PULLS, SLOTS, WAIT = 24, 2, 20
 
 
 def workers() -> Iterator[Row]:

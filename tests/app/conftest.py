@@ -2,7 +2,10 @@ import pytest
 
 from mergeward_app.demo.hub import Hub
 from mergeward_app.github import GitHubApp
+from tests.support.postgres import database_url, postgres
 from tests.support.world import World
+
+__all__ = ["database_url", "postgres"]
 
 
 @pytest.fixture

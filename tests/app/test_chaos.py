@@ -9,7 +9,6 @@ from benchmarks.chaos.people import COVERAGE, OPERATOR_FILES, OVERALL, People
 from benchmarks.chaos.storm import Storm, weather
 from benchmarks.cluster import running_cluster
 from mergeward_app.demo.waiting import wait_for
-from tests.support.postgres import postgres  # noqa: F401
 
 SHORT = Storm(seed=7, deliveries=80, repositories=4, kills=3)
 

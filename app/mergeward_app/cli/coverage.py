@@ -2,6 +2,7 @@
 
 import argparse
 import gc
+import sys
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
@@ -35,6 +36,7 @@ def run(args: argparse.Namespace) -> int:
     if not args.coverage_file:
         raise MergewardError("name a report with --coverage-file, or let `mergeward local` run the tests.")
     gc.set_threshold(100_000)  # a large report makes many objects and no cycles
+    sys.setswitchinterval(0.0005)  # or the threads that feed git wait 5 ms for each of their steps
     with ExitStack() as stack:
         try:
             repository = stack.enter_context(Repository(args.repo))
@@ -47,6 +49,7 @@ def run(args: argparse.Namespace) -> int:
             result = judge(change, measurement, policy, ungated=ungated_by(policy, args))
             _show(args, result, change.head)
             write_html(args, result, change.head, measurement.coverage, change, policy.exclude)
+    gc.freeze()  # else Python searches them all once more as it exits
     return result.outcome.exit_code
 
 
@@ -56,12 +59,13 @@ def _gather(args: argparse.Namespace, repository: Repository) -> tuple[Change, C
     is_checked_out = not args.head and root != repository.git_dir
     repository.merge_base(base, head)  # a wrong base is told before a large report is read
     tree = repository.tree(head)
-    with ThreadPoolExecutor(1) as pool:  # git works while we parse
+    with ThreadPoolExecutor(3) as pool:  # git works while we parse
         pool.submit(lambda: tree.paths)
         diffing = pool.submit(repository.change, base, head)
         looking = pool.submit(_uncommitted if is_checked_out else lambda _: [], root)
         coverage = read_reports(reports, tree, root=str(root), strip_prefixes=args.strip_prefix)
     change = diffing.result()
+    tree.read_ahead(file.path for file in change.files if file.path and file.path in coverage.files)
     policy = with_flags(read_policy(repository.tree(base)).coverage, args)
     notes = [policy_edit_note(change), _uncommitted_note(looking.result(), coverage)]
     if is_checked_out:

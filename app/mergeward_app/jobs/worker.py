@@ -107,8 +107,7 @@ class Worker:
     async def _keep_pruning(self) -> None:
         """Mirrors and caches are each worker's own, so this is no job of the shared queue."""
         settings, host = self._services.settings, self._services.host
-        # The rest is for logs, reusable results and checks' results.
-        budget = int(settings.disk_budget_gb * 2**30 * (1 - 3 * TABLE_SHARE))
+        budget = int(settings.disk_budget_gb * 2**30 * (1 - 4 * TABLE_SHARE))  # the rest is the database's
         while True:
             await asyncio.sleep(PRUNE_EVERY)
             try:

@@ -15,7 +15,7 @@ from mergeward_app.uploads import store as uploads
 EVERY = 3600.0
 DAY = 86400.0
 REDELIVERY_DAYS = 8  # GitHub can send an id again for up to 7 days, and we must still know it
-TABLE_SHARE = 0.05  # of the disk budget, for logs and again for reusable results
+TABLE_SHARE = 0.05  # of the disk budget, for each of logs, reusable results, uploads and checks' results
 BATCH = 200
 
 
@@ -30,25 +30,26 @@ async def work_retention(services: Services, job: Job) -> Again:
         db, runs, (runs.c.created_at < before) & (~runs.c.standing | (runs.c.kind == "merge_group"))
     )
     await _remove(db, reusable, reusable.c.created_at < before)
+    share = int(settings.disk_budget_gb * 2**30 * TABLE_SHARE)
     for table in (logs, reusable):
-        await _fit(db, table, settings.disk_budget_gb * 2**30 * TABLE_SHARE)
+        await _fit(db, table, share)
     has_run = exists().where(
         runs.c.repository_id == check_runs.c.repository_id, runs.c.head_sha == check_runs.c.head_sha
     )
     async with db.write() as tx:
         await tx.execute(delete(check_runs).where(check_runs.c.updated_at < before, ~has_run))
         await tx.execute(delete(pulls).where(pulls.c.updated_at < before, pulls.c.state != "open"))
-    await uploads.expire(db, before)
+    await uploads.expire(db, before, share, time.time() - settings.upload_deadline)
     return Again(EVERY)
 
 
-async def _fit(db: Database, table: Table, budget: float) -> None:
+async def _fit(db: Database, table: Table, budget: int) -> None:
     """Removes the oldest rows until the rest are within the budget."""
     kept = select(
         table.c.id, func.sum(table.c.size).over(order_by=table.c.id.desc()).label("size")
     ).subquery()
     async with db.read() as tx:
-        over = kept.c.size > literal(int(budget), BigInteger)
+        over = kept.c.size > literal(budget, BigInteger)
         last = await tx.scalar(select(func.max(kept.c.id)).where(over))
     if last is not None:
         await _remove(db, table, table.c.id <= last)

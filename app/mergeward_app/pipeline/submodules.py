@@ -61,13 +61,12 @@ async def _require_link(services: Services, parent: Installed, other: Installed,
 
 async def _started_by(tx: Tx, run: Run) -> str | None:
     """The sender of its event. A commit's author could be anyone's invention."""
-    login: str | None
     if stored := await tx.scalar(select(delivery_rows.c.payload).filter_by(guid=run.delivery)):
         login = deliveries.read_payload(stored).get("sender", {}).get("login")
     else:  # a rehearsal, or catching up after a suspension
         this_pull = select(pulls.c.author).filter_by(repository_id=run.repository_id, number=run.number)
         login = await tx.scalar(this_pull)
-    return login
+    return str(login) if login else None
 
 
 def _refusal(detail: str) -> CannotEvaluate:

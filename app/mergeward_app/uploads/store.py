@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass, fields
 
-from sqlalchemy import delete, select
+from sqlalchemy import BigInteger, delete, func, literal, select
 
 from mergeward_app.store.database import Database, Tx, upsert
 from mergeward_app.store.tables.uploads import uploads
@@ -58,6 +58,11 @@ async def put(tx: Tx, upload: Upload, archive: bytes) -> bool:
     return not earlier or (earlier.digest, earlier.tested_sha) != (upload.digest, upload.tested_sha)
 
 
-async def expire(db: Database, before: float) -> None:
+async def expire(db: Database, before: float, budget: int, awaited_since: float) -> None:
+    """Removes those from `before`, and the oldest over the budget unless a run may still be waiting."""
+    size = func.sum(func.length(uploads.c.archive)).over(order_by=uploads.c.created_at.desc())
+    kept = select(uploads.c.created_at, size.label("size")).subquery()
+    over = (kept.c.size > literal(budget, BigInteger)) & (kept.c.created_at < awaited_since)
     async with db.write() as tx:
-        await tx.execute(delete(uploads).where(uploads.c.created_at < before))
+        last = await tx.scalar(select(func.max(kept.c.created_at)).where(over))
+        await tx.execute(delete(uploads).where(uploads.c.created_at <= max(before, last or 0)))

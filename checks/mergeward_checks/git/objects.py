@@ -1,8 +1,8 @@
 """Commits and their files, read straight from the object store, so that no filter or attribute applies."""
 
 import threading
-from collections.abc import Sequence, Set
-from contextlib import ExitStack
+from collections.abc import Iterable, Iterator, Sequence, Set
+from contextlib import ExitStack, suppress
 from typing import IO, NamedTuple
 
 from mergeward_checks import process
@@ -11,6 +11,7 @@ from mergeward_core.diff.parse import Record
 from mergeward_core.errors import CannotEvaluate, Problem
 
 MAX_FILE_BYTES = 128 * 2**20
+_ASKED_AT_ONCE = 50  # the requests must fit in the smallest pipe, as git does not read while it answers
 
 
 class Object(NamedTuple):
@@ -32,29 +33,38 @@ class Objects:
         with self._lock:
             found = None
             try:
-                found = self._find(name, label)
+                found = _answer(self._ask([name]), label)
             finally:
                 if found is None:  # git dies on some names, and part of an answer may be left in the pipe
                     self._stop()
             return found
 
+    def find_all(self, ids: Sequence[str]) -> Iterator[Object]:
+        """With no wait for each answer. It ends at the first that `find` would have to explain."""
+        for start in range(0, len(ids), _ASKED_AT_ONCE):
+            some, found = ids[start : start + _ASKED_AT_ONCE], []
+            with self._lock:
+                try:
+                    with suppress(CannotEvaluate):
+                        answers = self._ask(some)
+                        while len(found) < len(some) and (answer := _answer(answers, "")):
+                            found.append(answer)
+                finally:
+                    if len(found) < len(some):
+                        self._stop()
+            yield from found
+            if len(found) < len(some):
+                return
+
     def close(self) -> None:
         with self._lock:
             self._stop()
 
-    def _find(self, name: str, label: str) -> Object | None:
+    def _ask(self, names: Sequence[str]) -> IO[bytes]:
         requests, answers = self._pipes or self._start()
-        requests.write(f"{name}\n".encode(errors="surrogateescape"))
+        requests.write("".join(f"{name}\n" for name in names).encode(errors="surrogateescape"))
         requests.flush()
-        header = answers.readline().split()
-        if len(header) != 3 or not header[2].isdigit():
-            return None
-        size = int(header[2])
-        if size > MAX_FILE_BYTES:
-            detail = f"{label!r} has {size:,} bytes, and the limit is {MAX_FILE_BYTES // 2**20} MiB."
-            raise CannotEvaluate(Problem("A file is too large to read", detail))
-        content = answers.read(size)
-        return Object(header[0].decode(), content) if answers.read(1) == b"\n" else None
+        return answers
 
     def _start(self) -> tuple[IO[bytes], IO[bytes]]:
         argv = ["git", "cat-file", "--batch"]
@@ -67,6 +77,18 @@ class Objects:
         self._running.close()
 
 
+def _answer(answers: IO[bytes], label: str) -> Object | None:
+    header = answers.readline().split()
+    if len(header) != 3 or not header[2].isdigit():
+        return None
+    size = int(header[2])
+    if size > MAX_FILE_BYTES:
+        detail = f"{label!r} has {size:,} bytes, and the limit is {MAX_FILE_BYTES // 2**20} MiB."
+        raise CannotEvaluate(Problem("A file is too large to read", detail))
+    content = answers.read(size)
+    return Object(header[0].decode(), content) if answers.read(1) == b"\n" else None
+
+
 class CommitTree:
     """A Tree that lists its files when it is first asked."""
 
@@ -77,12 +99,21 @@ class CommitTree:
         self._lock = threading.Lock()
         self._blobs: dict[str, str] | None = None
         self._near: tuple[CommitTree, Sequence[Record]] | None = None
+        self._ahead: dict[str, bytes] = {}
 
     @property
     def paths(self) -> Set[str]:
         return self._listing().keys()
 
+    def read_ahead(self, paths: Iterable[str]) -> None:
+        """Makes the first `read` of each quick."""
+        wanted = [path for path in paths if path in self.paths]
+        found = self._objects.find_all([self._listing()[path] for path in wanted])
+        self._ahead = {path: blob.content for path, blob in zip(wanted, found, strict=False)}
+
     def read(self, path: str) -> bytes:
+        if (content := self._ahead.pop(path, None)) is not None:
+            return content
         if found := self._objects.find(self._listing()[path], path):
             return found.content
         detail = f"Git does not have the content of {path!r}. Run `git fsck`, or clone again."

@@ -12,7 +12,6 @@ from mergeward_checks.git.snapshot import commit_working_tree
 from mergeward_core.diff.change import Change
 from mergeward_core.diff.parse import Budget
 from mergeward_core.errors import CannotEvaluate, Problem
-from mergeward_core.tree import Tree
 
 _SHA = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 _ACTIONS_CURE = "In GitHub Actions, give actions/checkout `fetch-depth: 0`."
@@ -53,7 +52,7 @@ class Repository:
         headers = self._commit(sha).content.partition(b"\n\n")[0].decode(errors="replace")
         return tuple(re.findall(r"^parent (\w+)$", headers, re.MULTILINE))
 
-    def tree(self, sha: str) -> Tree:
+    def tree(self, sha: str) -> CommitTree:
         return self._tree(self.resolve(sha))
 
     def change(self, base: str, head: str, budget: Budget | None = None) -> Change:

@@ -27,8 +27,10 @@ _ISOLATION = (
     *("--uid", str(settings.USER_ID), "--gid", str(settings.USER_ID), "--hostname", "sandbox"),
     *("--proc", "/proc", "--remount-ro", "/proc", "--dev", "/dev"),
 )
-# When the machine runs out of memory, the kernel ends a job rather than the server.
-_EXPENDABLE = ("/bin/sh", "-c", '{ echo 1000 >/proc/self/oom_score_adj; } 2>/dev/null; exec "$@"', "sh")
+# When the machine runs out of memory, the kernel ends a job rather than the server. And where it shares
+# the processors between sessions, only the session's own niceness lets the server go first.
+_YIELD = "{ echo 1000 >/proc/self/oom_score_adj; echo 10 >/proc/self/autogroup; } 2>/dev/null"
+_EXPENDABLE = ("/bin/sh", "-c", f'{_YIELD}; exec "$@"', "sh")
 _FROM_ETC = (
     *("alternatives", "ld.so.cache", "ld.so.conf", "ld.so.conf.d", "localtime", "timezone", "os-release"),
     *("ssl/certs", "ssl/cert.pem", "ssl/openssl.cnf", "ca-certificates", "crypto-policies"),

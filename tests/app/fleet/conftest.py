@@ -1,9 +1,6 @@
 import pytest
 
 from tests.support.fleet import open_rig
-from tests.support.postgres import database_url, postgres
-
-__all__ = ["database_url", "postgres"]
 
 
 @pytest.fixture

@@ -3,9 +3,6 @@ import os
 import pytest
 
 from mergeward_app.cli.main import main
-from tests.support.postgres import database_url, postgres
-
-__all__ = ["database_url", "postgres"]
 
 
 @pytest.fixture

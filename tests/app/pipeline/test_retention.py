@@ -15,13 +15,13 @@ from mergeward_app.store import deliveries
 from mergeward_app.store.runs import Head
 from mergeward_app.store.tables.inbox import deliveries as delivery_rows
 from mergeward_app.store.tables.runs import logs, runs
-from tests.support.postgres import database_url, postgres  # noqa: F401
+from mergeward_app.uploads import store
 
 pytestmark = pytest.mark.anyio
 
 
 @pytest.fixture
-async def services(tmp_path, database_url):  # noqa: F811
+async def services(tmp_path, database_url):
     budget = 1000 / TABLE_SHARE / 2**30
     async with open_services(
         Settings(data_dir=tmp_path, database_url=database_url, disk_budget_gb=budget)
@@ -74,6 +74,20 @@ async def test_a_delivery_is_kept_while_it_is_pending_or_github_can_send_it_agai
             await tx.execute(update(delivery_rows).filter_by(guid=guid).values(values))
     await work_retention(services, Job("expire", ""))
     assert await left(services, delivery_rows.c.guid) == ["b", "c"]
+
+
+async def test_the_oldest_uploads_go_when_over_the_budget_unless_they_may_be_awaited(services):
+    async def names_after(hours_old):
+        async with services.db.write() as tx:
+            for name, hours in hours_old.items():
+                made = time.time() - hours * 3600
+                await store.put(tx, store.Upload(1, "a", "ref", name, "a", "", 1, 1, name, made), b"x" * 400)
+        await work_retention(services, Job("expire", ""))
+        async with services.db.read() as tx:
+            return "".join(upload.name for upload in await store.of_commit(tx, 1, "a", ["ref"]))
+
+    assert await names_after({"a": 5, "b": 4, "c": 3}) == "bc"
+    assert await names_after({"d": 1, "e": 0.5, "f": 0}) == "def"
 
 
 async def test_a_loud_job_keeps_only_the_end_of_its_log(services):

@@ -5,7 +5,6 @@ import pytest
 
 from tests.support import samples
 from tests.support.fleet import check_file
-from tests.support.postgres import postgres  # noqa: F401
 from tests.support.visitors import Visitor
 from tests.support.world import World
 

@@ -175,3 +175,13 @@ def test_a_snapshot_halfway_through_a_merge_is_not_charged_with_the_base(repo):
     repo.git("merge", "--no-commit", "main")
     with Repository(repo.root) as repository:
         assert [file.path for file in repository.change("main", repository.snapshot()).files] == ["mine.py"]
+
+
+def test_reading_ahead_gives_each_file_its_own_content(repo):
+    files = {f"f{number}": f"{number}\n" * number for number in range(120)}
+    sha = repo.commit(files)
+    with Repository(repo.root) as repository:
+        tree = repository.tree(sha)
+        tree.read_ahead([*files, "absent"])
+        for _ in range(2):
+            assert {path: tree.read(path).decode() for path in files} == files
