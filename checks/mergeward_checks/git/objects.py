@@ -42,7 +42,8 @@ class Objects:
     def find_all(self, ids: Sequence[str]) -> Iterator[Object]:
         """With no wait for each answer. It ends at the first that `find` would have to explain."""
         for start in range(0, len(ids), _ASKED_AT_ONCE):
-            some, found = ids[start : start + _ASKED_AT_ONCE], []
+            some = ids[start : start + _ASKED_AT_ONCE]
+            found: list[Object] = []
             with self._lock:
                 try:
                     with suppress(CannotEvaluate):
