@@ -40,7 +40,7 @@ def is_of_older_version(listed: Set[int], old: Source, new: Source) -> bool:
     """Whether the listed lines fit only the old text. Other languages' tools may list a blank line."""
     if not new.language or new.language.name not in ("Python", "Java"):
         return False
-    return not _all_written(listed, new) and _all_written(listed, old)
+    return not _all_written(listed, new) and _all_written(listed, old) and new.runs
 
 
 def _all_written(listed: Set[int], source: Source) -> bool:

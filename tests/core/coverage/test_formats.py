@@ -45,6 +45,9 @@ SAME = {
     "LCOV with spaces": "# by hand\n\n  SF: a.c \n  DA:1, 1\nDA:2,0 \n\n end_of_record \n",
     "LCOV with odd counts": "SF:a.c\nDA:1,1.5e+30\nDA:2,-7\nend_of_record\n",
     "LCOV with no counts": "SF:a.c\nDA:1,18446744073709551615\nDA:2,NaN\nDA:2,undefined\nend_of_record\n",
+    "LCOV with gcov's marks": "SF:a.c\nDA:1,1\nDA:2,#####\nDA:2,-\nDA:2,null\nend_of_record\n",
+    "LCOV with lost lines": "SF:a.c\nDA:undefined,0\nDA:1,1\nDA:null,1\nDA:2,0\nend_of_record\n",
+    "LCOV with empty records": "TN:\nend_of_record\nSF:a.c\nDA:1,1\nDA:2,0\nend_of_record\nend_of_record\n",
     "LCOV with unreal lines": "SF:a.c\nDA:0,1\nDA:-1,1\nDA:1,1\nDA:2,0\nDA:16707566,1\nend_of_record\n",
     "LCOV with branches between": "SF:a.c\nDA:1,1\nBRDA:2,e0,a>b,4\nFNDA:3,DA:2,1\nDA:2,0\nend_of_record\n",
     "LCOV joined by cat": "SF:a.c\nDA:1,1\nend_of_recordTN:\nSF:a.c\nDA:2,0\nend_of_record\n"

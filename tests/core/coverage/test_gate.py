@@ -159,3 +159,8 @@ def test_untouched_lines_that_lost_their_coverage_are_followed_through_edits_and
         LostCoverage("same.py", (2,)),
     )
     assert (result.outcome, result.base_total) == (Outcome.PASSED, Ratio(7, 8))
+
+
+@pytest.mark.parametrize(("after", "outcome"), [("\nb()\n", Outcome.ERROR), ("\n# gone\n", Outcome.PASSED)])
+def test_a_listed_blank_line_shows_an_outdated_report_unless_the_module_is_empty(after, outcome):
+    assert verdict({"a.py": "a()\n"}, {"a.py": after}, {"a.py": "+"}).outcome == outcome

@@ -35,7 +35,7 @@ SPELLINGS = r"""
     file:///ci/shop/src/fee.js file:///C:/my%20shop/src/fee.js /_/src/fee.js /_1/src/fee.js
     /proc/self/cwd/src/fee.js webpack://shop/./src/fee.js webpack:///src/fee.js ${workspaceFolder}/src/fee.js
     $(Build.SourcesDirectory)/src/fee.js <rootDir>/src/fee.js %ROOT%\src\fee.js $PROJECT_DIR$/src/fee.js
-    /ci/build/src/fee.js /src/fee.js
+    /ci/build/src/fee.js /src/fee.js /usr/share/nginx/html/src/fee.js /Library/Jenkins/shop/src/fee.js
 """
 
 
@@ -68,6 +68,7 @@ def test_every_spelling_of_a_path_finds_its_file_and_not_a_namesake(name):
         ("src/caf\xe9.js", "/Users/me/shop/src/cafe\u0301.js", "src/caf\xe9.js"),
         ("src/a.js", "/home/runner/work/lib/lib/src/a.js", "src/a.js"),
         ("src/a.js", "/one/shop/src/a.js /two/store/src/a.js", AMBIGUOUS),
+        ("src/a.js", "/builds/acme/shop/src/a.js /builds/acme/blog/src/a.js", AMBIGUOUS),
         ("main.py app/main.py", "/app/main.py", AMBIGUOUS),
         ("api/src/a.js web/src/a.js", "/app/src/a.js", AMBIGUOUS),
     ],
@@ -277,6 +278,7 @@ TWINS = in_package(a="api/src/main/java/a/A.java batch/src/main/java/a/A.java")
         (TWINS, "batch/build/reports/jacoco/test/r.xml", "a/A.java", "batch/src/main/java/a/A.java"),
         (TWINS, "all/target/r.xml", "batch:a/A.java api:a/A.java", " ".join(reversed(TWINS))),
         (TWINS, "r.xml", "a/A.java", AMBIGUOUS),
+        ({"src/A.kt": f"package a.b\n{CODE}"}, "r.xml", "a.b/A.kt", "src/A.kt"),
         (TWINS, "web/target/site/jacoco/jacoco.xml", "a/A.java", AMBIGUOUS),
         (
             TWINS | in_package(a="web/src/main/java/a/B.java"),

@@ -18,12 +18,14 @@ def recognises(start: bytes) -> bool:
 def parse(content: Iterable[bytes]) -> Iterator[Record]:
     """A file's classes follow one another, and become one record."""
     reader = _Cobertura()
-    files = [
-        (name, Lines.merge([record.lines for record in classes]))
-        for name, classes in groupby(reader.read(content), attrgetter("name"))
-    ]
+    classes = list(reader.read(content))
     roots = tuple(dict.fromkeys(reader.roots))  # a few tools put them after the classes
-    return (Record(name, lines, roots) for name, lines in files)
+    if len(roots) > 1:  # two classes with one file name may lie under different roots
+        return (Record(record.name, record.lines, roots) for record in classes)
+    return (
+        Record(name, Lines.merge([record.lines for record in same]), roots)
+        for name, same in groupby(classes, attrgetter("name"))
+    )
 
 
 class _Cobertura(Reader):

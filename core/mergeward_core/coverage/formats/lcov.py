@@ -32,7 +32,7 @@ def parse(content: Iterable[bytes]) -> Iterator[Record]:
     parse_row = Remembered(_row).__getitem__
     for text in whole_lines(content):
         for number, part in enumerate(_unindented(b"\n" + text).split(b"\nend_of_record")):
-            if number:
+            if number and (names or rows):
                 yield Record(_only_name(names), lines_of(rows))
                 names, rows = [], []
             # The function and branch rows before the first DA row and after the last are never split up.

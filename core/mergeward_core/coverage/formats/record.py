@@ -13,6 +13,9 @@ LAST_LINE = 9_999_999  # compilers mark code that has no source with 0, -1 or a 
 MOST_ROWS = 5_000_000
 _MOST_REMEMBERED = 100_000
 _LONGEST_REMEMBERED = 200
+# JavaScript's words for a number that a source map or a merge lost, and gcov's for "never ran".
+_LOST = ("undefined", "null", "NaN")
+_NEVER = ("-", "#####", "=====")
 
 # A line and whether it ran, packed so that a file's rows become its Lines with no step for each.
 Row = bytes
@@ -56,6 +59,8 @@ def row_of(line: str | bytes, ran: bool) -> Row:
     try:
         number = int(line)
     except ValueError:
+        if _text(line).strip() in _LOST:
+            return NO_LINE
         raise Unreadable(f"has {quoted(line)} for a line number") from None
     return _ROW.pack(number, ran) if 0 < number <= LAST_LINE else NO_LINE
 
@@ -65,7 +70,7 @@ def is_hit(count: str | bytes) -> bool:
     try:
         return float(count) > 0
     except ValueError:
-        if count in ("undefined", b"undefined"):  # Istanbul's, after a faulty merge
+        if _text(count).strip() in _LOST + _NEVER:
             return False
         raise Unreadable(f"has {quoted(count)} for a hit count") from None
 
@@ -86,4 +91,8 @@ def check_size(rows: list[Row]) -> None:
 
 
 def quoted(text: str | bytes) -> str:
-    return repr(text[:60].decode(errors="replace") if isinstance(text, bytes) else text[:60])
+    return repr(_text(text[:60]))
+
+
+def _text(text: str | bytes) -> str:
+    return text.decode(errors="replace") if isinstance(text, bytes) else text

@@ -4,14 +4,16 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from posixpath import dirname
 
-from mergeward_core.coverage.paths.names import is_usually_untracked, is_vendored, join, splits
+from mergeward_core.coverage.paths.names import is_vendored, join, splits
 from mergeward_core.coverage.paths.placing import Matches, Name, Placing, united
 
 _CI_CHECKOUT = re.compile(r".*/(?:_?work|a|__w)/([^/]+)/\1|/github/workspace|/builds/[^/]+/[^/]+")
 _INSIDE_A_PROJECT = re.compile(r"/.+/.+/(?:dist|lib|out|generated)")
 # An image's `/app/main.py` may be `main.py` or `app/main.py`.
 _IMAGE_FOLDERS = ("/", "/usr/src")
+_TELLING_LINES = 3  # fewer may be at the same numbers in any two files
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,7 @@ def place_absolute(placing: Placing, names: Sequence[Name]) -> None:
     expected: dict[str, set[int]] = defaultdict(set)
     for number, name in names:
         for folder, tail in splits(name):
-            if not is_usually_untracked(tail):
+            if not placing.index.may_lack(tail):
                 expected[folder].add(number)
     guesses = _ranked(placing, _guesses(placing, names))
     taken: dict[str, Guess] = {}
@@ -112,14 +114,32 @@ def _may_join(placing: Placing, guess: Guess, expected: set[int]) -> bool:
     if _is_ci(guess.folder) and not any(map(_is_ci, placing.checkouts)):
         return True
     paths = set().union(*guess.matches.values())
-    return len(paths) > 1 and placing.claimed.keys().isdisjoint(paths) and expected <= guess.matches.keys()
+    if not placing.claimed.keys().isdisjoint(paths):
+        return _repeats_placed_files(placing, guess)
+    return len(paths) > 1 and expected <= guess.matches.keys()
+
+
+def _repeats_placed_files(placing: Placing, guess: Guess) -> bool:
+    """Another machine's shard lists the very same lines. The folder next door is another project's."""
+    if not guess.is_nearby or dirname(guess.folder) in set(map(dirname, placing.checkouts)) - {"/"}:
+        return False
+    pairs = [
+        (placing.records[number].lines.numbers, placing.records[placing.claimed[path]].lines.numbers)
+        for number, paths in guess.matches.items()
+        for path in paths
+        if path in placing.claimed
+    ]
+    is_telling = sum(len(ours) for ours, _ in pairs) >= _TELLING_LINES
+    has_folder = any("/" in path for paths in guess.matches.values() for path in paths)
+    return is_telling and (has_folder or len(pairs) > 1) and all(ours == theirs for ours, theirs in pairs)
 
 
 def _dispute(placing: Placing, guess: Guess, earlier: Sequence[Guess]) -> None:
     """Of two unknown folders that explain the very same files, either may be the namesake."""
     paths = set().union(*guess.matches.values())
     for other in earlier:
-        if not _is_ci(other.folder) and paths == set().union(*other.matches.values()):
+        is_surer = _is_ci(other.folder) and not _is_ci(guess.folder)
+        if not is_surer and paths == set().union(*other.matches.values()):
             placing.disputed.update(other.matches)
 
 

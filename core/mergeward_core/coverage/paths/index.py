@@ -1,13 +1,17 @@
 """Look-ups in a commit's tree."""
 
+import re
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Set
 from functools import cached_property
 from unicodedata import normalize
 
 from mergeward_core.coverage.formats.record import Record
-from mergeward_core.coverage.paths.names import splits
+from mergeward_core.coverage.paths.names import is_usually_untracked, splits
 from mergeward_core.tree import Tree
+
+_SUBMODULE = re.compile(r'^[ \t]*+path[ \t]*+=[ \t]*+"?([^"\r\n]++)', re.MULTILINE)
 
 
 class Index:
@@ -46,11 +50,22 @@ class Index:
                         found[tail].append(home)
         return found
 
-    def is_long_enough(self, path: str, record: Record) -> bool:
-        """A file that ends before the record's last line is not the one that was measured."""
-        last = record.blocks[-1].first if record.blocks else max(record.lines.numbers[-1:], default=0)
+    def share_held(self, path: str, record: Record) -> float:
+        """How many of the record's lines the file is long enough to have, from 0 to 1."""
+        numbers = [block.first for block in record.blocks] or record.lines.numbers
         source = self.read(path)
-        return last <= max(source.count(b"\n"), source.count(b"\r")) + 1
+        length = max(source.count(b"\n"), source.count(b"\r")) + 1
+        return bisect_right(numbers, length) / len(numbers) if numbers else 1
+
+    def may_lack(self, name: str) -> bool:
+        """Whether a checkout may well have a file there that the tree does not."""
+        return name.startswith(self._submodules) or is_usually_untracked(name)
+
+    @cached_property
+    def _submodules(self) -> tuple[str, ...]:
+        listing = self.read(".gitmodules") if ".gitmodules" in self.paths else b""
+        folders = _SUBMODULE.findall(listing.decode(errors="surrogateescape"))
+        return tuple(f"{self.fold(folder.strip())}/" for folder in folders)
 
     @cached_property
     def _by_basename(self) -> dict[str, list[str]]:

@@ -34,7 +34,7 @@ class JvmSources:
             self._by_package[basename] = {}
             for path in paths:
                 self._by_package[basename].setdefault(self._package_of(path), []).append(path)
-        return self._by_package[basename].get(package, [])
+        return self._by_package[basename].get(package.replace(".", "/"), [])
 
     def choose(self, paths: list[str], modules: Sequence[str], nearby: Sequence[str]) -> list[str]:
         """Among modules with the same class, by group, then the report's folder, then its name."""

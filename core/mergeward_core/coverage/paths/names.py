@@ -23,7 +23,8 @@ _INSTALLED = re.compile(r"(?:^|.*/)(?:site|dist)-packages/(?:[^/]+\.egg/)?(.+)")
 _DEPENDENCY = re.compile(
     r"(?:^|/)(?:node_modules|bower_components|site-packages|dist-packages|_deps|\.cargo|\.rustup|\.conan2?"
     r"|\.nuget|\.pub-cache|pkg/mod|vcpkg_installed|lib/python[\d.]+)/"
-    r"|^/(?:usr/(?:local/)?(?:include|lib|lib64|go|share)|rustc|nix/store|library|applications)/"
+    r"|^/(?:usr/(?:local/)?(?:include|lib|lib64|go|share(?!/nginx/))|rustc|nix/store|applications)/"
+    r"|^/library/(?:developer|frameworks|java|python|ruby)/"
     r"|^/.:/program files",
     re.IGNORECASE,
 )

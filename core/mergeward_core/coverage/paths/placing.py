@@ -13,6 +13,7 @@ Matches = dict[int, set[str]]  # the paths of the tree that each record may mean
 
 MOST_CANDIDATES = 2_000_000
 _SAMPLE = 5
+_LEAST_HELD = 2 / 3  # source maps and inlined code put a few lines past the end of a file
 
 
 @dataclass
@@ -52,7 +53,7 @@ class Placing:
         if len(guess) < len(expected.difference(guess).difference(self.matches)):
             return False
         fits = [
-            any(self.index.is_long_enough(path, self.records[number]) for path in sorted(paths))
+            any(self.index.share_held(path, self.records[number]) >= _LEAST_HELD for path in sorted(paths))
             for number, paths in islice(guess.items(), _SAMPLE)
         ]
         return fits.count(True) >= fits.count(False)

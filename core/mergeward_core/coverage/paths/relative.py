@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from mergeward_core.coverage.paths.names import below, is_usually_untracked, join
+from mergeward_core.coverage.paths.names import below, join
 from mergeward_core.coverage.paths.placing import Matches, Name, Placing, united
 
 _MANIFESTS = ("package.json", "pyproject.toml", "setup.py", "Cargo.toml", "composer.json", "pubspec.yaml")
@@ -17,7 +17,7 @@ def place_relative(placing: Placing, names: Sequence[Name], nearby: Sequence[str
     if near and (home or certain or len(near) == len(everyone)):
         placing.accept_all(near)
         return
-    expected = {number for number, name in names if not is_usually_untracked(name)}
+    expected = {number for number, name in names if not placing.index.may_lack(name)}
     elsewhere = _elsewhere(placing, names, climb=not near)
     if near:
         # Any report lies below the root, so the root gives way to a folder that explains more.

@@ -162,7 +162,7 @@ class Resolver:
 
     def _likeliest(self, record: Record, matches: list[str]) -> list[str]:
         if 1 < len(matches) <= _MOST_READ:
-            matches = [path for path in matches if self._index.is_long_enough(path, record)] or matches
+            matches = [path for path in matches if self._index.share_held(path, record) == 1] or matches
         if len(matches) > 1 or len(self._index.spellings(matches[0])) == 1:
             return [spelling for path in matches for spelling in self._index.spellings(path)]
         # The tree has this path in several letter cases.
