@@ -7,7 +7,7 @@ make a block nor break one. Each removed line pays for one added line, so a seco
 import re
 from collections import defaultdict, deque
 from collections.abc import Iterator, Mapping, Sequence, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 
 from mergeward_core.diff.regions import WORD, Edit
@@ -22,6 +22,7 @@ MIN_LETTERS_IN_TWO_LINES = 40
 _MAX_ORIGINS = 8
 _MAX_BRIDGE = 3
 
+_NAME = re.compile(rb"\w+")
 _DEFINITION = re.compile(
     rb"\s*(?:(?:export|async|pub|public|private|static) )*(?:def|class|func|function|fn|fun) "
 )
@@ -36,6 +37,7 @@ class _Side:
     spellings: list[str]
     changed: Set[int]  # line numbers
     free: list[bool]  # changed, and not yet explained
+    moved: set[int] = field(default_factory=set)  # line numbers, on the new side
 
     def seed(self, at: int) -> tuple[str, ...] | None:
         """What a block that begins here would be filed under."""
@@ -62,10 +64,14 @@ def find_moved(edits: Sequence[Edit], explained: Sequence[tuple[Set[int], Set[in
             for at in range(len(old.free)):
                 if seed := old.seed(at):
                     origins[seed].append((old, at))
-    arrivals = (
+    arrivals = [
         _side(edit.new, edit.added.keys(), lines, shared) for edit, lines in zip(edits, added, strict=True)
-    )
-    return [_moved_into(new, origins) if new else set() for new in arrivals]
+    ]
+    blocks = [(old, new, block) for new in arrivals if new for old, block in _take_blocks(new, origins)]
+    for old, new, block in blocks:  # only now, so that no block loses a line to another's loose end
+        _take_beyond_edits(old, new, block[0], step=-1)
+        _take_beyond_edits(old, new, block[-1], step=1)
+    return [new.moved if new else set() for new in arrivals]
 
 
 def _unexplained(lines: Mapping[int, bytes], explained: Set[int]) -> Mapping[int, bytes]:
@@ -83,8 +89,7 @@ def _side(
     return _Side(source, numbers, spellings, changed, [line in free for line in numbers])
 
 
-def _moved_into(new: _Side, origins: _Origins) -> set[int]:
-    moved: set[int] = set()
+def _take_blocks(new: _Side, origins: _Origins) -> Iterator[tuple[_Side, list[tuple[int, int]]]]:
     for at in range(len(new.free)):
         waiting = origins.get(new.seed(at) or ())
         while waiting and not waiting[0][0].seed(waiting[0][1]):
@@ -94,10 +99,34 @@ def _moved_into(new: _Side, origins: _Origins) -> set[int]:
         found = [(old, _block(old, start, new, at)) for old, start in islice(waiting, _MAX_ORIGINS)]
         old, block = max(found, key=lambda candidate: len(candidate[1]))
         if _is_substantial([new.source.lines[new.numbers[after]] for _, after in block]):
-            for before, after in block:
-                old.free[before] = new.free[after] = False
-                moved.update(_with_brackets(new, after))
-    return moved
+            _take(old, new, block)
+            yield old, block
+
+
+def _take(old: _Side, new: _Side, pairs: list[tuple[int, int]]) -> None:
+    for before, after in pairs:
+        old.free[before] = new.free[after] = False
+        new.moved.update(_with_brackets(new, after))
+
+
+def _take_beyond_edits(old: _Side, new: _Side, end: tuple[int, int], step: int) -> None:
+    """A line that was edited on the way does not end its block, however little lies beyond it."""
+    while _is_edited(old, end[0] + step, new, end[1] + step):
+        rest = list(_agreeing(old, end[0] + 2 * step, new, end[1] + 2 * step, step))
+        if not rest:
+            return
+        _take(old, new, rest)
+        end = rest[-1]
+
+
+def _is_edited(old: _Side, before: int, new: _Side, after: int) -> bool:
+    """Whether one line took the other's place, kept half of its words, and begins no definition."""
+    if not (0 <= before < len(old.free) and 0 <= after < len(new.free)):
+        return False
+    was, now = old.source.lines[old.numbers[before]], new.source.lines[new.numbers[after]]
+    old_words, words = set(_NAME.findall(was)), set(_NAME.findall(now))
+    is_alike = 2 * len(old_words & words) >= max(len(old_words), len(words))
+    return old.free[before] and new.free[after] and is_alike and not _DEFINITION.match(now)
 
 
 def _block(old: _Side, start: int, new: _Side, at: int) -> list[tuple[int, int]]:

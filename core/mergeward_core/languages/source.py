@@ -17,6 +17,7 @@ _BLOCK_COMMENT = re.compile(rb"/\*.*?(?:\*/|\Z)|<!--.*?(?:-->|\Z)", re.DOTALL)
 _COMMENT_PAIRS = (("/*", "*/"), ("<!--", "-->"), ("(*", "*)"), ("{-", "-}"), ("--[[", "]]"), ("<#", "#>"))
 _MAX_RESCANNED = 50 * MAX_LEXED_BYTES
 _CLOSERS = frozenset("{})];,")
+_OPERATORS = frozenset(["=", "+", "-", "*", "/", "+=", "-=", "*=", "==", "<=", ">=", "&&", "||", "=>", "<-"])
 _RUST_TEST_ONLY = ["#", "#", "[", "cfg", "(", "test", ")", "]"]
 
 
@@ -111,7 +112,7 @@ class Source:
     @cached_property
     def _lexed(self) -> _Lexed:
         spacing = self.language.spacing if self.language else "layout"
-        lexed, begun = _Lexed(), set()
+        lexed, begun, last = _Lexed(), set(), Token("code", "", 0)
         for token, statement in self._parsed:
             spelling = lexed.spelling.setdefault(token.line, [])
             if spacing == "layout" and not spelling:
@@ -120,7 +121,8 @@ class Source:
                 begun.add(statement)
                 lexed.in_order.append(statement)
                 spelling.append(f"\n{statement.indent}")
-            spelling.append(_spell(token, spacing))
+            spelling.append(_spell(token, last, spacing))
+            last = token
             if statement is None:
                 continue
             lexed.code.add(token.line)
@@ -167,9 +169,20 @@ def _line_by_line(lines: list[bytes]) -> Iterable[tuple[Token, Statement | None]
             yield Token("string", text, number), Statement(number)
 
 
-def _spell(token: Token, spacing: Spacing) -> str:
+def _spell(token: Token, last: Token, spacing: Spacing) -> str:
     """The text behind a control character for its kind, so that code never equals a string or a comment."""
     if token.kind == "comment":
         return "\1" + "".join(token.text.split())
     gap = " " if token.spaced and (spacing != "none" or token.kind == "directive") else ""
+    if spacing == "operators":
+        gap = _gap_that_matters(token, last)
     return gap + ("\2" if token.kind == "string" else "\3") + token.text
+
+
+def _gap_that_matters(token: Token, last: Token) -> str:
+    """In Ruby and Swift `a - 1` and `a-1` are the same, and `a -1` is not."""
+    before, word = (one.text if one.kind == "code" else "" for one in (last, token))
+    if before in _OPERATORS:
+        return "" if token.spaced == last.spaced else " >" if token.spaced else " <"
+    is_idle = word in _OPERATORS or word in (",", ")", "]") or before in (",", "(", "[")
+    return " " if token.spaced and not is_idle else ""

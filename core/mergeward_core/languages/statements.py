@@ -26,6 +26,12 @@ _LITERAL_AFTER = _words("= ( [ , return")
 _OBJECT_AFTER = _words(": ? && || ?? | & < ... import export default type const let var yield await throw")
 _CLOSER_OF = {"(": ")", "[": "]", "{": "}"}
 _CONDITIONS = _words("if for foreach while")
+_BLOCK_WORDS = _words(
+    "fn if else while for match impl trait struct enum union class namespace do try const override noexcept"
+)
+_NEW_OBJECT = re.compile(r"(?:[=(,]|return|=>) new(?: [\w.<>,?]+)*+(?: \([^()]*\))? \{$")
+_HEREDOC = re.compile(r'<< [~-] "')
+_NEAR_WORDS = 40
 _HEAD_WORDS = 400  # more than any declaration's head needs, and a bound on the patterns' work
 
 
@@ -105,10 +111,14 @@ class _Parser:
             return True
         if not on_new_line:
             return False
+        is_ruby = self._language.name == "Ruby"
+        if is_ruby and word == '"' and _HEREDOC.search(_ending(statement)):
+            return False
         if self._language.semicolons and opening != "@":
             return token.kind == "directive" or (last == "," and "=>" in statement.words[:_HEAD_WORDS])
         is_operator = self._last.spaced and last in _GOES_ON_AFTER_A_SPACE
-        return not (is_operator or last in _GOES_ON_AFTER or word in _GOES_ON_BEFORE)
+        joins = word in _GOES_ON_BEFORE and not (is_ruby and word == "{")
+        return not (is_operator or last in _GOES_ON_AFTER or joins)
 
     def _starts_body(self, word: str, statement: Statement) -> bool:
         """Whether this is the body, without braces, of an `else` or of a condition."""
@@ -119,7 +129,7 @@ class _Parser:
     def _opens_literal(self, brace: Token, statement: Statement) -> bool:
         last = _word(self._last)
         if len(statement.words) == 1:
-            return False
+            return self._language.name == "Ruby"  # where a block never stands alone
         if last in _LITERAL_AFTER or (last == "{" and not self._frames[-1].is_block):
             return True
         match self._language.family or self._language.name:
@@ -128,7 +138,19 @@ class _Parser:
                 return in_jsx or last in _OBJECT_AFTER
             case "Go":
                 return not brace.spaced and last != ")" and statement.words[0] != "func"
-        return last == "]" and self._language.name in ("Java", "C#")
+            case "Rust":
+                return last[:1].isupper() and _BLOCK_WORDS.isdisjoint(statement.words[:_HEAD_WORDS])
+            case "C":
+                words = statement.words[:_HEAD_WORDS]
+                is_named = len(words) > 2 and (last.isidentifier() or last == ">") and ")" not in words
+                return is_named and not brace.spaced and _BLOCK_WORDS.isdisjoint(words)
+            case "C#":
+                return last == "]" or bool(_NEW_OBJECT.search(_ending(statement)))
+        return last == "]" and self._language.name == "Java"
+
+
+def _ending(statement: Statement) -> str:
+    return " ".join(statement.words[-_NEAR_WORDS:])
 
 
 def _word(token: Token) -> str:

@@ -5,7 +5,8 @@ from typing import Literal
 
 # Where whitespace outside strings has meaning. "none": only between tokens that would otherwise join.
 # "gaps": whether there is any between two tokens, but not how much. "layout": everywhere but at a line's end.
-Spacing = Literal["none", "gaps", "layout"]
+# "operators": as "gaps", but not beside a comma, inside a bracket, or alike on both sides of an operator.
+Spacing = Literal["none", "operators", "gaps", "layout"]
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,7 @@ _GO = Language(
     spacing="none",
     declaration=r"(?:package|import|type|const)\b",
     outline=_ANYTHING,
-    runs=_having(r"\bfunc\b", r"\{"),
+    runs=_having(r"(?<!\] )\bfunc\b", r"\{"),  # after a bracket it is the type of a slice's or a map's values
 )
 _RUST = Language(
     "Rust",
@@ -123,37 +124,41 @@ LANGUAGES: dict[str, Language] = {
     "java": _JAVA,
     "kt kts": _KOTLIN,
     "scala": Language("Scala", "scala", spacing="layout", declaration=r"(?:package|import) [^{]*$"),
-    "groovy": Language("Groovy", "groovy", declaration=r"(?:package|import) "),
+    "groovy": Language("Groovy", "groovy", spacing="operators", declaration=r"(?:package|import) "),
     "c": _C,
     "h": replace(_C, lexer="cpp", runs=_WITH_BODY),
     "cc cpp cxx c++": _CPP,
     "hh hpp hxx h++ ipp inl": replace(_CPP, runs=_WITH_BODY),
     "cu": replace(_CPP, name="CUDA", family=""),
-    "m mm": Language("Objective-C", "objective-c", semicolons=True, declaration="#"),
+    "m mm": Language("Objective-C", "objective-c", spacing="none", semicolons=True, declaration="#"),
     "cs": _C_SHARP,
     "vb": Language("Visual Basic", "vb.net", declaration=r"(?:Imports|End) "),
     "fs": Language("F#", "fsharp", spacing="layout"),
-    "swift": Language("Swift", "swift", declaration=r"import |(?:public )?(?:protocol|typealias) "),
+    "swift": Language(
+        "Swift", "swift", spacing="operators", declaration=r"import |(?:public )?(?:protocol|typealias) "
+    ),
     "dart": Language(
         "Dart", "dart", spacing="none", semicolons=True, declaration=r"(?:im|ex)port |library\b"
     ),
     "php": _PHP,
-    "rb": Language("Ruby", "ruby", declaration="end$"),
-    "ex exs": Language("Elixir", "elixir", declaration="end$"),
+    "rb": Language("Ruby", "ruby", spacing="operators", declaration="end$"),
+    "ex exs": Language("Elixir", "elixir", spacing="operators", declaration="end$"),
     "erl": Language("Erlang", "erlang"),
     "hs": Language("Haskell", "haskell", spacing="layout"),
     "clj cljs cljc": Language("Clojure", "clojure"),
-    "lua": Language("Lua", "lua", declaration="end$"),
+    "lua": Language("Lua", "lua", spacing="none", declaration="end$"),
     "pl pm": Language("Perl", "perl", semicolons=True),
-    "r": Language("R", "r"),
+    "r": Language("R", "r", spacing="operators"),
     "jl": Language("Julia", "julia"),
     "ml": Language("OCaml", "ocaml"),
     "nim": Language("Nim", "nim", spacing="layout"),
-    "cr": Language("Crystal", "crystal", declaration="end$"),
+    "cr": Language("Crystal", "crystal", spacing="operators", declaration="end$"),
     "f90 f95 f03 f08": Language("Fortran", "fortran"),
     "ps1 psm1": Language("PowerShell", "powershell"),
     "zig": Language("Zig", "zig", spacing="none", semicolons=True),
-    "sol": Language("Solidity", "solidity", semicolons=True, declaration=r"(?:pragma|import|interface) "),
+    "sol": Language(
+        "Solidity", "solidity", spacing="none", semicolons=True, declaration=r"(?:pragma|import|interface) "
+    ),
     "sh bash": Language("Shell", "bash"),
 }
 

@@ -113,3 +113,12 @@ def test_thousands_of_identical_lines_pay_for_as_many_and_no_more():
     line = "counter = counter + step\n"
     result = moved(line * 3000, line * 3500)
     assert (len(result.spared), len(result.missing)) == (3000, 500)
+
+
+def test_an_edited_line_does_not_end_a_block():
+    assert moved(BLOCK, BLOCK.replace("+=", "-=")).missing == (4,)
+
+
+def test_a_look_alike_beside_a_block_is_no_part_of_it():
+    before, after = (f"{BLOCK}def {name}(self, key):\n    return None\n" for name in ("get", "pop"))
+    assert moved(before, after).missing == (6, 7)

@@ -104,6 +104,44 @@ STATEMENTS = {
 .     }
 . }
 """,
+    "literal.rs": """
+1 fn f() -> Cart {
+2     if a == MAX {
+3         stop();
+.     }
+5     Cart {
+5         size: 1,
+.     }
+. }
+""",
+    "a.cpp": """
+1 struct Cart{
+2     int f() const{
+3         Cart cart{
+3             1,
+.         };
+.     }
+. };
+""",
+    "A.cs": """
+1 public new void F() {
+2     using (var a = new Lock(b)) {
+3         return new Cart(1)
+.         {
+3             Size = 1,
+.         };
+.     }
+. }
+""",
+    "a.rb": """
+1 run(<<~SQL)
+1   select 1
+1 SQL
+. {
+4   size: 1,
+. }
+7 stop
+""",
     "a.c": """
 1 #include <stdio.h>
 2 int f(void) {
@@ -160,6 +198,7 @@ def test_each_line_knows_its_statement(path, end):
         ),
         ("A.java", "@Target({A, B})\npublic @interface A {\n  String[] value() default {};\n}\n"),
         ("package-info.java", "/** Prices. */\n@NonNullApi\npackage a;\n"),
+        ("a.go", "package a\nvar Hooks = map[string]func(){}\n"),
         ("A.kt", "package a\n\ninterface A {\n  val n: Int\n  fun f(a: Int = 1): Int\n}\ntypealias B = A\n"),
         (
             "a.go",
