@@ -33,6 +33,8 @@ class Locations:
         name = self._names[uri]
         if name == "." or f"{name}/" == self._root:
             return ""
+        if name.startswith("../") and self._climbs_to_root:
+            return name.rpartition("../")[2]
         if not name.startswith("/"):
             return name if name in self._paths else self._in_some_folder(name)
         if self._root and name.startswith(self._root):
@@ -47,8 +49,22 @@ class Locations:
         """Some tools escape their URIs and some do not, so the commit decides what `%20` means."""
         if uri in self._paths:
             return uri
-        literal, decoded = _tidy(uri), _tidy(unquote(uri, errors="surrogateescape"))
+        literal, decoded = self._name(uri), self._name(unquote(uri, errors="surrogateescape"))
         return literal if self._exists(literal) and not self._exists(decoded) else decoded
+
+    def _name(self, uri: str) -> str:
+        if uri.startswith("file://") and (relative := _tidy(uri.removeprefix("file://"))) in self._paths:
+            return relative  # its first folder stands where a URI has the host
+        name = _tidy(uri)
+        if _DRIVE.match(_FILE_SCHEME.sub("", uri).replace("\\", "/")) and not self._exists(name):
+            for slash in re.finditer("/", name[:4096]):
+                if path := self._by_lower_case.get(name[slash.end() :].lower()):
+                    return name[: slash.end()] + path
+        return name
+
+    @cached_property
+    def _by_lower_case(self) -> dict[str, str]:
+        return {path.lower(): path for path in sorted(self._paths)}
 
     def _exists(self, name: str) -> bool:
         return name in self._paths or any(self._roots_of(name))
@@ -65,6 +81,13 @@ class Locations:
             one, other = sorted(fits)[:2]
             raise ValueError(f"{name} could be {one} or {other}. Run the linter from the repository's root")
         return fits[0]
+
+    @cached_property
+    def _climbs_to_root(self) -> bool:
+        """Whether the linter ran in a build folder, from which names lead up and into the commit."""
+        names = self._names.values()
+        climbed = (name.rpartition("../")[2] for name in names if name.startswith("../"))
+        return self._paths.isdisjoint(names) and not self._paths.isdisjoint(climbed)
 
     @cached_property
     def _by_ending(self) -> dict[str, list[str]]:

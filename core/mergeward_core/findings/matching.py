@@ -22,6 +22,7 @@ _NUMBER = re.compile(r"(?<![\w.-])\d+(?:\.\d+)?(?![\w-])")
 _WORD = re.compile(rb"\w+")
 # Between files, a shorter text such as `import os` is as likely written anew as moved.
 _DISTINCTIVE = 24
+_SYNTAX_RULES = frozenset(["syntax", "invalid-syntax", "syntax-error", "E999"])
 _CANDIDATES = 8  # how many findings of an edited block are weighed for each old one
 
 
@@ -66,7 +67,8 @@ def compare(change: Change, base: Iterable[Finding], head: Iterable[Finding]) ->
     for key in (_moved_alone, _moved_and_edited, _pinned_to_line_number):
         before, after = _pair(before, after, key)
 
-    introduced = tuple(one.finding for one in all_after if not one.partner or _worsened(one.partner, one))
+    mended = _unparsed(all_before) - _unparsed(all_after)
+    introduced = tuple(one.finding for one in all_after if _is_new(one, mended))
     return Comparison(introduced, tuple(one.finding for one in before), len(all_after) - len(introduced))
 
 
@@ -89,8 +91,15 @@ def _end(finding: Finding) -> int:
     return max(finding.line, finding.end_line)
 
 
-def _worsened(before: _Sighting, after: _Sighting) -> bool:
-    return LEVELS.index(after.finding.level) > LEVELS.index(before.finding.level)
+def _unparsed(sightings: Iterable[_Sighting]) -> set[str]:
+    return {one.path for one in sightings if one.finding.rule in _SYNTAX_RULES}
+
+
+def _is_new(one: _Sighting, mended: Set[str]) -> bool:
+    """A syntax error hides its file's other findings, and whoever mends it did not write them."""
+    if one.partner:
+        return LEVELS.index(one.finding.level) > LEVELS.index(one.partner.finding.level)
+    return one.changed or one.path not in mended
 
 
 def _sight(change: Change, findings: Iterable[Finding], *, at_base: bool) -> list[_Sighting]:

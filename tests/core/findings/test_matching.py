@@ -190,3 +190,12 @@ def test_every_finding_is_accounted_for_once_and_untouched_ones_are_old(top, rem
     assert comparison.old + len(comparison.introduced) == len(find(head))
     assert comparison.old + len(comparison.fixed) == len(find(base))
     assert all(len(top) < one.line <= len(top + added) for one in comparison.introduced)
+
+
+@pytest.mark.parametrize(("still_broken", "new"), [(False, ["a.py:2"]), (True, ["a.py:1", "a.py:2"])])
+def test_mending_a_syntax_error_is_not_blamed_for_the_findings_that_it_hid(still_broken, new):
+    trees = MemoryTree({"a.py": "import os\nf(\n"}), MemoryTree({"a.py": "import os\nf()\n"})
+    change = Change(*trees, (FileChange("a.py", "a.py", (Hunk(2, 2, (b"f(",), (b"f()",)),)),))
+    broken = [Finding("tool", "invalid-syntax", "error", "Unexpected end", "a.py", 2)]
+    head = [finding(1), finding(2), *broken * still_broken]
+    assert places(compare(change, broken, head).introduced) == new
