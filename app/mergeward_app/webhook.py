@@ -16,7 +16,7 @@ from mergeward_app.services import Services
 from mergeward_app.store import deliveries
 from mergeward_app.store.deliveries import Delivery
 
-MAX_BODY = 25 * 2**20
+MAX_BODY = 25_000_000
 LARGE_BODY = 2**18  # reading one takes long enough to leave the event loop for
 GUID = re.compile(r"[\w.:-]{1,128}", re.ASCII)
 

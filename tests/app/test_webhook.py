@@ -109,3 +109,9 @@ def test_the_log_is_json_and_carries_the_delivery_id(shared):
     records = [json.loads(line) for line in shared.server.log.splitlines()]
     events = {record["event"] for record in records if record.get("delivery") == guid}
     assert events == {"delivery done", "gate decided", "verdict published"}
+
+
+def test_an_action_that_the_database_cannot_hold_is_left_out(shared):
+    delivery = Delivery("push", rb'{"action": "\ud800"}')
+    assert post(shared, delivery) == 202
+    assert handled(shared, delivery)["action"] == ""

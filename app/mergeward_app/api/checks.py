@@ -5,6 +5,7 @@ from operator import attrgetter, itemgetter
 from typing import Literal
 
 from pydantic import Field, StrictBool
+from sqlalchemy import select
 from starlette.exceptions import HTTPException
 
 from mergeward_app.api.configuration import current
@@ -18,6 +19,7 @@ from mergeward_app.services import Services
 from mergeward_app.store import repositories
 from mergeward_app.store.repositories import Installed
 from mergeward_app.store.tables.fleet import fleet_latest, fleet_runs
+from mergeward_app.store.tables.repositories import repositories as repository_rows
 from mergeward_core.policy.definition import CheckDefinition
 
 
@@ -98,6 +100,10 @@ class Toggle(Input):
 async def list_checks(services: Services, query: ChecksQuery) -> Page[list[Check]]:
     """The checks, by slug."""
     checks = (await current(services)).checks
+    async with services.db.read() as tx:
+        unlisted = await tx.scalar(select(repository_rows.c.id).limit(1)) is None
+    if checks and unlisted:  # just after the first start, when every count would be 0
+        await _list_repositories(services)
     wanted = [checks[slug] for slug in sorted(checks) if slug > query.after][: query.per_page + 1]
     return page(Check, await _describe(services, wanted), query.per_page, attrgetter("slug"))
 
@@ -168,11 +174,15 @@ async def _repository(services: Services, full_name: str) -> Installed:
         known = await repositories.named(tx, full_name)
     if known:
         return known
+    await _list_repositories(services)
+    async with services.db.read() as tx:
+        return await repository_named(tx, full_name)
+
+
+async def _list_repositories(services: Services) -> None:
     if services.connected.is_set():
         with contextlib.suppress(GitHubError):
             await reconcile(services)
-    async with services.db.read() as tx:
-        return await repository_named(tx, full_name)
 
 
 async def _describe(services: Services, checks: list[CheckDefinition]) -> list[Check]:

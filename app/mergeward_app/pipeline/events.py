@@ -44,6 +44,7 @@ class PushEvent(Event):
     ref: str
     after: str = Field(pattern=SHA)
     deleted: bool = False
+    forced: bool = False
 
 
 class CheckRunEvent(Event):

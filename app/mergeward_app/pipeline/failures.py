@@ -1,13 +1,14 @@
 """Which failures are waited out, and which end as a verdict."""
 
-from collections.abc import Awaitable, Callable
+import contextlib
+from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass
 from typing import TypeVar
 
 import structlog
 from sqlalchemy.exc import SQLAlchemyError
 
-from mergeward_app.github import GitHubError, InstallationGone, RateLimited, Unavailable
+from mergeward_app.github import GitHubError, InstallationGone, RateLimited, Rejected, Unavailable
 from mergeward_app.jobs.queue import Job
 from mergeward_checks.process import Cancelled
 from mergeward_core.errors import CannotEvaluate, MergewardError, Problem
@@ -35,6 +36,17 @@ def backoff(failures: int) -> float:
     return min(MAX_PAUSE, 0.5 * 2.0 ** min(failures, 10))
 
 
+@contextlib.contextmanager
+def waiting_out_401() -> Iterator[None]:
+    """GitHub can refuse a token that it has just made, and a wrong key or clock gets mended."""
+    try:
+        yield
+    except Rejected as error:
+        if error.status == 401:
+            raise Unavailable(str(error), error.status) from error
+        raise
+
+
 async def attempt(job: Job, work: Callable[[], Awaitable[T]]) -> T | Failure:
     """The work's result, or why it has none. What is worth waiting out is raised, for the worker."""
     if job.deadly:
@@ -44,7 +56,8 @@ async def attempt(job: Job, work: Callable[[], Awaitable[T]]) -> T | Failure:
         )
         return Failure(Problem("The job keeps stopping the server", detail), ours=True)
     try:
-        return await work()
+        with waiting_out_401():
+            return await work()
     except (Cancelled, RateLimited, InstallationGone, SQLAlchemyError):
         raise
     except (Unavailable, FetchFailed) as error:

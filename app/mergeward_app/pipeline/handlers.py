@@ -8,9 +8,18 @@ from typing import Any
 
 from sqlalchemy import update
 
+from mergeward_app.github import NotFound
 from mergeward_app.jobs.kinds import COMMENT
 from mergeward_app.pipeline import events, lifecycle
-from mergeward_app.pipeline.heads import Occasion, follow, follow_branch, follow_pull, observed_branches
+from mergeward_app.pipeline.heads import (
+    Occasion,
+    follow,
+    follow_branch,
+    follow_pull,
+    follow_reopening,
+    follow_rewritten_base,
+    observed_branches,
+)
 from mergeward_app.pipeline.waivers import is_command, obey
 from mergeward_app.store import runs
 from mergeward_app.store.database import insert
@@ -37,7 +46,12 @@ async def on_pull_request(occasion: Occasion, event: events.PullEvent) -> str:
             this = update(pulls).filter_by(repository_id=occasion.repository.id, number=told.number)
             await tx.execute(this.values(title=told.title))
         raise Ignored("the base did not change")
-    pull = await occasion.services.api(occasion.repository).pull(told.number)
+    try:
+        pull = await occasion.services.api(occasion.repository).pull(told.number)
+    except NotFound:
+        if occasion.first_try:
+            raise LookAgain from None
+        raise
     note = await follow_pull(occasion, pull)
     if pull.state != "open":  # other workers' copies go with age
         for scope in (f"pr-{pull.number}", f"queue-{pull.number}"):
@@ -45,6 +59,8 @@ async def on_pull_request(occasion: Occasion, event: events.PullEvent) -> str:
     agrees = (pull.head.sha, pull.base.ref, pull.state) == (told.head.sha, told.base.ref, told.state)
     if not agrees and occasion.first_try:
         raise LookAgain
+    if agrees and event.action == "reopened":
+        return await follow_reopening(occasion, pull.number) or note
     return note
 
 
@@ -52,13 +68,16 @@ async def on_push(occasion: Occasion, event: events.PushEvent) -> str:
     branch = event.ref.removeprefix("refs/heads/")
     if event.deleted or branch == event.ref:
         raise Ignored("a tag or a deletion")
+    notes = await follow_rewritten_base(occasion, branch, event.after) if event.forced else []
     if branch not in observed_branches(occasion.services, occasion.repository):
+        if notes:
+            return "; ".join(notes)
         raise Ignored(f"{branch} is not an observed branch")
     tip = await occasion.services.api(occasion.repository).branch_sha(branch)
-    note = await follow_branch(occasion, branch, tip) if tip else f"{branch} is gone"
+    notes.append(await follow_branch(occasion, branch, tip) if tip else f"{branch} is gone")
     if tip != event.after and occasion.first_try:
         raise LookAgain
-    return note
+    return "; ".join(notes)
 
 
 async def on_merge_group(occasion: Occasion, event: events.MergeGroupEvent) -> str:

@@ -15,6 +15,7 @@ from mergeward_app.store.database import Tx, upsert
 from mergeward_app.store.repositories import Installed
 from mergeward_app.store.runs import Head, Run
 from mergeward_app.store.tables.repositories import pulls
+from mergeward_app.store.tables.runs import runs as run_rows
 from mergeward_core.outcome import Outcome
 
 
@@ -78,9 +79,37 @@ async def follow(tx: Tx, occasion: Occasion, head: Head, current: list[Run], rer
         retried = ours and occasion.replayed and previous.outcome == Outcome.ERROR
         if not asked and not retried:
             return f"run {previous.id} has {head.head_sha[:7]} already"
+    return await _start(tx, occasion, head, previous, rerun)
+
+
+async def _start(tx: Tx, occasion: Occasion, head: Head, previous: Run | None, rerun: str = "") -> str:
     queue = occasion.services.queue
     run_id = await lifecycle.start(tx, queue, head, occasion.delivery, previous=previous, rerun=rerun)
     return f"started run {run_id} on {head.head_sha[:7]}"
+
+
+async def follow_reopening(occasion: Occasion, number: int) -> str:
+    """Starts anew if the pull request was open again before we saw it closed. Empty if nothing was done."""
+    repository_id = occasion.repository.id
+    async with occasion.services.db.write(repository_id) as tx:
+        for run in await runs.standing(tx, repository_id, kind="pull_request", number=number):
+            same = ("repository_id", "kind", "number", "head_sha")
+            history = await runs.where(tx, *(run_rows.c[name] == getattr(run, name) for name in same))
+            seen_closed = any(later.previous_id is None for later in history[:-1])
+            if run.status == "completed" and run.delivery != occasion.delivery and not seen_closed:
+                return await _start(tx, occasion, run, run)
+    return ""
+
+
+async def follow_rewritten_base(occasion: Occasion, branch: str, tip: str) -> list[str]:
+    """Commits that a force-push took off a branch are now part of the pull requests into it."""
+    repository_id = occasion.repository.id
+    async with occasion.services.db.write(repository_id) as tx:
+        return [
+            await _start(tx, occasion, run, run)
+            for run in await runs.standing(tx, repository_id, kind="pull_request", branch=branch)
+            if run.base_sha != tip and run.delivery != occasion.delivery
+        ]
 
 
 def observed_branches(services: Services, repository: Installed) -> tuple[str, ...]:

@@ -14,7 +14,7 @@ from mergeward_app.github import InstallationGone, RateLimited, Unavailable
 from mergeward_app.jobs.queue import Again, Job
 from mergeward_app.pipeline import installations
 from mergeward_app.pipeline.events import Event
-from mergeward_app.pipeline.failures import MAX_FAILURES, backoff
+from mergeward_app.pipeline.failures import MAX_FAILURES, backoff, waiting_out_401
 from mergeward_app.pipeline.handlers import HANDLERS, Ignored, LookAgain
 from mergeward_app.pipeline.heads import Occasion
 from mergeward_app.services import Services
@@ -82,7 +82,8 @@ async def _take_some(services: Services, batch: Sequence[Row[Any]], known: Insta
 async def _take(services: Services, row: Row[Any], known: Installed | None) -> Ending | None:
     """None where it is put off."""
     try:
-        status, note = "done", await _act(services, row, known)
+        with waiting_out_401():
+            status, note = "done", await _act(services, row, known)
     except (Ignored, InstallationGone) as reason:
         status, note = "ignored", str(reason)
         if isinstance(reason, InstallationGone):

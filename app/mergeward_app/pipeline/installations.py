@@ -16,7 +16,7 @@ from mergeward_app.pipeline.events import Event
 from mergeward_app.pipeline.heads import Occasion, follow_branch, follow_pull, observed_branches
 from mergeward_app.services import Services
 from mergeward_app.store import repositories, runs
-from mergeward_app.store.database import Tx, upsert
+from mergeward_app.store.database import Tx, insert, upsert
 from mergeward_app.store.repositories import Installed
 from mergeward_app.store.tables.repositories import check_runs
 from mergeward_app.store.tables.repositories import repositories as rows
@@ -55,6 +55,11 @@ async def reconcile(services: Services) -> None:
     async with services.db.read() as tx:
         known = {repository.id: repository for repository in await repositories.where(tx)}
     gone = [replace(known[key], active=False) for key in known.keys() - found.keys()]
+    if not known and found:  # all at once, so that nobody counts a part of the first list
+        async with services.db.write() as tx:
+            first = [vars(found[key]) | {"seen_at": began, "behind": False} for key in sorted(found)]
+            await tx.execute(insert(tx, rows).on_conflict_do_nothing(), first)
+        return
     for repository in [*found.values(), *gone]:
         if repository != known.get(repository.id):
             await _save(services, repository, began)
@@ -81,6 +86,8 @@ async def repository_of(services: Services, event: Event, known: Installed | Non
     told, allowed = _installed(event.repository, event.installation.id), await allowed_accounts(services)
     if told != known and _owner(told) in allowed:
         known = await _look_up(services, told) or known
+    elif known and told.installation_id != known.installation_id:  # not just a served account's old name
+        return None
     return known if known and known.active and _owner(known) in allowed else None
 
 

@@ -9,7 +9,7 @@ from mergeward_app.jobs.kinds import COMMENT, GATE, PLAN, PUBLISH
 from mergeward_app.jobs.queue import Queue
 from mergeward_app.store import runs
 from mergeward_app.store.database import Tx
-from mergeward_app.store.runs import Head, Run
+from mergeward_app.store.runs import EVERY_GATE, Head, Run
 from mergeward_app.store.tables.repositories import pulls
 from mergeward_app.store.tables.runs import runs as run_rows
 
@@ -18,13 +18,18 @@ async def start(
     tx: Tx, queue: Queue, head: Head, delivery: str, *, previous: Run | None = None, rerun: str = ""
 ) -> int:
     """Queues a new run, which takes the place of `previous`."""
+    previous_id = previous and previous.id
     if previous:
         same = previous.head_sha == head.head_sha
+        if same and previous.open and previous.rerun:  # "Re-run failed checks" sends an event for each
+            rerun = await _with_owed(tx, previous, rerun)
+            if previous.status == "queued":  # it has not taken over the results that it was to keep
+                previous_id = previous.previous_id
         await retire(tx, queue, previous, "Replaced by a new run" if same else "Replaced by a newer commit")
     values = {field.name: getattr(head, field.name) for field in fields(Head)} | {
         "merge_base": "",
         "rerun": rerun,
-        "previous_id": previous and previous.id,
+        "previous_id": previous_id,
         "delivery": delivery,
         "status": "queued",
         "standing": True,
@@ -37,6 +42,16 @@ async def start(
     await queue.add(tx, PLAN, str(run_id), owner=str(head.repository_id))
     await publish(tx, queue, head)
     return run_id
+
+
+async def _with_owed(tx: Tx, unfinished: Run, rerun: str) -> str:
+    """Adds the gates that `unfinished` was asked to run again and has not decided."""
+    owed = unfinished.rerun.split()
+    if unfinished.status == "running":
+        undecided = (entry.gate.key for entry in await runs.gates_of(tx, unfinished) if not entry.gate.result)
+        owed = list(filter(unfinished.must_run, undecided))
+    keys = {*owed, *rerun.split()}
+    return EVERY_GATE if EVERY_GATE in keys else " ".join(sorted(keys))
 
 
 async def retire(tx: Tx, queue: Queue, run: Run, reason: str) -> None:

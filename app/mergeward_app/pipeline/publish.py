@@ -11,7 +11,7 @@ from sqlalchemy import select
 from mergeward_app.github import CheckRun, InstallationGone, NotFound, Rejected, RepositoryApi
 from mergeward_app.jobs.queue import Job
 from mergeward_app.pipeline import installations
-from mergeward_app.pipeline.wanted import Source, Wanted, speakers, wanted_check_runs
+from mergeward_app.pipeline.wanted import Source, Wanted, endings, speakers, wanted_check_runs
 from mergeward_app.services import Services
 from mergeward_app.store import repositories, runs
 from mergeward_app.store.database import upsert
@@ -58,10 +58,8 @@ async def work_publish(services: Services, job: Job) -> None:
     if on_commit:
         structlog.contextvars.bind_contextvars(delivery=on_commit[0].delivery)
     wanted = await asyncio.to_thread(wanted_check_runs, sources)
-    if not any(source.run.status == "queued" for source in sources):  # its gates are not known yet
-        for name in posted.keys() - {entry.name for entry in wanted}:
-            report = cancelled_report("This check no longer applies to the commit")
-            wanted.insert(0, Wanted(name, report, "", "gone"))
+    names = {entry.name for entry in wanted}
+    wanted[:0] = endings(sources, {name: it.conclusion for name, it in posted.items() if name not in names})
     publisher = Publisher(services, services.api(repository), repository.id, head_sha)
     try:
         for entry in wanted:

@@ -107,11 +107,17 @@ async def _waivable(tx: Tx, run: Run, gate: str, comment: IssueComment) -> None:
     if gate not in failing:
         others = f"; failing now: {', '.join(failing)}" if failing else ""
         raise Refusal(f"{gate} has not failed on {run.head_sha[:7]}{others}")
-    first_seen = await tx.scalar(
-        select(func.min(run_rows.c.created_at)).filter_by(
-            repository_id=run.repository_id, head_sha=run.head_sha
-        )
-    )
+    first_seen = await _head_since(tx, run)
     # A delivery can be late, and the waiver was meant for the commit that its writer saw.
     if comment.created_at and first_seen and comment.created_at.timestamp() < int(first_seen):
         raise Refusal(f"the comment is older than {run.head_sha[:7]}; comment again to waive that commit")
+
+
+async def _head_since(tx: Tx, run: Run) -> float | None:
+    """A commit may have been the head before, or be another pull request's."""
+    its_own = {"repository_id": run.repository_id, "kind": run.kind, "number": run.number}
+    other_heads = select(func.max(run_rows.c.id)).where(run_rows.c.head_sha != run.head_sha)
+    last_other = await tx.scalar(other_heads.filter_by(**its_own)) or 0
+    since = select(func.min(run_rows.c.created_at)).where(run_rows.c.id > last_other)
+    moment: float | None = await tx.scalar(since.filter_by(**its_own))
+    return moment

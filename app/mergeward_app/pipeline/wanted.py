@@ -1,7 +1,7 @@
 """The Check Runs that a commit should show, given its stored runs. No I/O."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from mergeward_app.store.runs import Run, StoredGate, verdict_of
@@ -13,7 +13,7 @@ from mergeward_core.render.check_runs import (
     held_report,
     overall_report,
 )
-from mergeward_core.verdict import Subject
+from mergeward_core.verdict import COVERAGE, Subject
 
 # Where several runs share a commit, the last of these stands. None is in progress.
 BY_WEIGHT = ["cancelled", "success", "neutral", "action_required", "failure", None]
@@ -21,6 +21,7 @@ BY_WEIGHT = ["cancelled", "success", "neutral", "action_required", "failure", No
 RUNNING = CheckReport(
     None, "Running", "Each gate has a check of its own. This one concludes when they all have."
 )
+GONE = "This check no longer applies to the commit"
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,20 @@ def wanted_check_runs(sources: Sequence[Source]) -> list[Wanted]:
     return sorted(worst.values(), key=turn)
 
 
+def endings(sources: Sequence[Source], unwanted: Mapping[str, str | None]) -> Iterator[Wanted]:
+    """A Check Run whose gate is gone stays neither open nor red. `unwanted` has their conclusions."""
+    runs = [source.run for source in sources]
+    if any(run.status == "queued" for run in runs):  # its gates are not known yet
+        return
+    decided = all(run.status == "completed" and not (run.remarks and run.remarks.problem) for run in runs)
+    ours = tuple(check_name(run.kind, "") for run in runs)
+    for name, conclusion in unwanted.items():
+        if conclusion == "failure" and decided and name.startswith(ours):
+            yield Wanted(name, CheckReport("neutral", GONE, f"{GONE}."), "", "dropped")
+        else:
+            yield Wanted(name, cancelled_report(GONE), "", "gone")
+
+
 def _of(source: Source) -> Iterator[Wanted]:
     run, subject = source.run, source.subject
     cancelled = cancelled_report(run.note) if run.status == "cancelled" else None
@@ -88,6 +103,8 @@ def _of(source: Source) -> Iterator[Wanted]:
         report = overall_report(verdict_of(run, shown), subject)
     else:
         report = RUNNING
+    if run.remarks and run.remarks.problem:  # no gate was planned, and an earlier green must not stay
+        yield Wanted(check_name(run.kind, COVERAGE), report, subject.details_url, (run.id, "unplanned"))
     waived = [entry.gate.waiver for entry in shown if entry.gate.waived and not run.open]
     overall = (run.id, report.conclusion, waived, awaited)
     yield Wanted(check_name(run.kind, None), report, subject.details_url, overall)

@@ -58,7 +58,9 @@ def parse_body(body: bytes) -> dict[str, Any]:
 
 
 def action_of(payload: dict[str, Any]) -> str:
-    return str(payload.get("action") or "")
+    """Only a word counts: text that the database cannot hold would fail everything committed with it."""
+    action = payload.get("action")
+    return action if isinstance(action, str) and action.isidentifier() else ""
 
 
 def read_payload(stored: bytes) -> dict[str, Any]:

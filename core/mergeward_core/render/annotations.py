@@ -28,8 +28,8 @@ def annotations_of(gate: Gate, limit: int = MAX_ANNOTATIONS) -> tuple[tuple[Anno
         order = ["failure", "warning", "notice"]
         every = iter(sorted(gate.script.annotations, key=lambda each: order.index(each.level)))
     every = (each for each in every if each.path)
-    blocks = bool(gate.outcome and gate.outcome.blocks)
-    kept = tuple(_acceptable(each, blocks) for each in islice(every, limit))
+    softened = gate.outcome is Outcome.WARNING  # waived, or a check that only warns
+    kept = tuple(_acceptable(each, softened) for each in islice(every, limit))
     return kept, len(kept) + sum(1 for _ in every)
 
 
@@ -56,7 +56,7 @@ def _findings(result: QualityResult) -> Iterator[Annotation]:
         yield Annotation(finding.path, finding.line, finding.end_line, level, finding.message, title)
 
 
-def _acceptable(annotation: Annotation, blocks: bool) -> Annotation:
+def _acceptable(annotation: Annotation, softened: bool) -> Annotation:
     first = min(max(annotation.start_line, 1), _LAST_LINE)
     title = plain_title(annotation.title)
     return replace(
@@ -64,7 +64,7 @@ def _acceptable(annotation: Annotation, blocks: bool) -> Annotation:
         path=annotation.path[:4096].encode(errors="replace").decode(),
         start_line=first,
         end_line=min(max(annotation.end_line, first), _LAST_LINE),
-        level="warning" if annotation.level == "failure" and not blocks else annotation.level,
+        level="warning" if annotation.level == "failure" and softened else annotation.level,
         message=terminal_text(shorten(annotation.message, 4000)).strip() or title or "No message",
         title=title,
     )

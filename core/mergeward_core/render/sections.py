@@ -71,8 +71,7 @@ def gate_blocks(gate: Gate, subject: Subject, lines: int | None = None) -> list[
     """`lines` caps each command's output, and folds a check's away."""
     blocks: list[Block] = []
     if gate.waived and gate.waiver:
-        by, reason = code(gate.waiver.by), text(gate.waiver.reason)
-        blocks.append(f"This failure was **waived** by {by} because {reason}")
+        blocks.append(f"This failure was waived by {text(gate.waiver.by)} because {text(gate.waiver.reason)}")
         blocks.append(f"Without the waiver: {prose(result_title(gate))}")
     if gate.coverage:
         blocks += _problem_blocks(gate.coverage.problem, lines)

@@ -246,3 +246,10 @@ async def test_the_openapi_document_and_the_manual_describe_every_route(tmp_path
             each["name"] for each in operation["parameters"] if each["in"] == "path"
         } == endpoint.path_names
         assert f"`{endpoint.method} /api{endpoint.path}`" in manual
+
+
+async def test_targets_are_counted_before_the_first_listing_has_run(rig, hub):
+    for name in ("shop", "api"):
+        hub.create_repository(name, {"README": ""})
+    rig.define("ok")
+    assert [check["target_count"] for check in await rig.get("/api/checks")] == [2]

@@ -109,3 +109,16 @@ def test_a_delivery_that_failed_runs_again_when_redelivered_and_one_that_succeed
     webhooks.send(opened)
     idle(shared)
     assert (len(repo.runs(pull.sha, OVERALL)), handled(shared, opened)["status"]) == (2, "done")
+
+
+@pytest.mark.parametrize("operation", ["pulls/get", "apps/create-installation-access-token"])
+def test_a_401_that_outlasts_a_new_token_is_waited_out(shared, operation):
+    repo = shared.repository(SHELL)
+    idle(shared)
+    shared.hub.faults.fail(operation, 401, times=3, message="Bad credentials")
+    assert shared.finished(repo.open_pull(SHELL_TESTED)).conclusion == "success"
+
+
+def test_a_pull_request_that_the_api_does_not_know_yet_is_looked_for_again(shared):
+    shared.hub.faults.fail("pulls/get", 404, message="Not Found")
+    assert shared.finished(shared.repository(SHELL).open_pull(SHELL_TESTED)).conclusion == "success"

@@ -1,6 +1,7 @@
 """In whatever order events come, each head ends with one right verdict."""
 
 from tests.support import samples
+from tests.support.fleet import check_file
 from tests.support.pipeline import COVERAGE, OVERALL, Sleeper, annotated, handled, idle
 from tests.support.samples import SHELL, SHELL_MENDED, SHELL_TESTED, SHELL_UNTESTED
 
@@ -170,3 +171,68 @@ def test_the_cache_of_a_closed_pull_request_and_the_mirror_of_a_removed_reposito
     assert list(world.data_dir.glob("mirrors/*"))
     world.hub.installation.remove()
     world.until(lambda: not list(world.data_dir.glob("mirrors/*")))
+
+
+def test_a_reopening_runs_again_though_the_closing_was_never_seen(shared):
+    pull = shared.repository(SHELL).open_pull(SHELL_TESTED)
+    first = shared.finished(pull)
+    with shared.hub.webhooks.held() as late:
+        pull.close()
+    pull.reopen()
+    assert shared.finished(pull, after=first).conclusion == "success"
+    shared.hub.webhooks.send(late[0])
+    idle(shared)
+    assert len(pull.repo.runs(pull.sha, OVERALL)) == 2
+
+
+def test_a_late_reopening_does_not_repeat_the_run_that_another_event_began(shared):
+    pull = shared.repository(SHELL).open_pull(SHELL_TESTED)
+    first = shared.finished(pull)
+    pull.close()
+    handled(shared)
+    with shared.hub.webhooks.held() as late:
+        pull.reopen()
+    pull.emit("ready_for_review")
+    shared.finished(pull, after=first)
+    shared.hub.webhooks.send(late[0])
+    assert "already" in handled(shared, late[0])["note"]
+
+
+def test_a_commit_that_is_forced_off_the_base_counts_against_the_pull_request(shared):
+    repo = shared.repository(SHELL)
+    repo.push(SHELL_UNTESTED, "stack")
+    pull = repo.open_pull(samples.DOCS_ONLY, base="stack")
+    first = shared.finished(pull)
+    repo.move("refs/heads/stack", repo.tip())
+    assert (first.conclusion, shared.finished(pull, after=first).conclusion) == ("success", "failure")
+
+
+def test_a_base_with_a_bad_policy_leaves_no_green_coverage(shared):
+    repo = shared.repository(SHELL)
+    repo.push({".mergeward.yml": "coverage:\n  treshold: 5\n"}, "broken")
+    pull = repo.open_pull(SHELL_TESTED)
+    first = shared.finished(pull, COVERAGE)
+    pull.retarget("broken")
+    second = shared.finished(pull, COVERAGE, after=first)
+    assert (first.conclusion, second.conclusion, "treshold" in second.summary) == ("success", "failure", True)
+
+
+def test_a_failed_check_that_was_switched_off_does_not_stay_red_after_a_rerun(world):
+    world.write(*check_file("strict", "exit 1"))
+    pull = world.start().repository(SHELL).open_pull(SHELL_TESTED)
+    first = world.finished(pull)
+    world.api("POST", "/api/checks/strict/toggle")
+    first.rerun()
+    assert (first.conclusion, world.finished(pull, after=first).conclusion) == ("failure", "success")
+    assert world.finished(pull, "mergeward / strict").conclusion == "neutral"
+
+
+def test_an_event_from_an_account_that_is_not_served_starts_nothing_in_a_known_repository(shared):
+    repo = shared.repository(SHELL)
+    shared.finished(repo.open_pull(SHELL_TESTED))
+    with shared.hub.webhooks.held() as events:
+        pull = repo.open_pull(SHELL_UNTESTED)
+    payload = events[-1].payload
+    payload["repository"]["full_name"], payload["installation"]["id"] = "stranger/shop", 1
+    assert "not served" in handled(shared, shared.hub.webhooks.emit("pull_request", payload))["note"]
+    assert repo.runs(pull.sha) == []

@@ -1,7 +1,12 @@
 """A tree that was tested under the same plan is not tested again."""
 
+from contextlib import nullcontext
+
+import pytest
+
 from tests.support import samples
-from tests.support.pipeline import COVERAGE
+from tests.support.fleet import check_file
+from tests.support.pipeline import COVERAGE, handled, idle
 from tests.support.samples import SHELL, SHELL_TESTED
 
 BRANCH = "mergeward (branch) / coverage"
@@ -53,3 +58,23 @@ def test_a_forks_result_never_becomes_a_branchs(shared):
     shared.finished(pull).click()
     assert shared.finished(pull, COVERAGE).conclusion == "success"
     assert not reused(shared.finished(pull.enqueue(), COVERAGE))
+
+
+@pytest.mark.parametrize("planned", [False, True])
+def test_reruns_of_two_checks_in_a_row_both_run_and_keep_the_rest(world, planned):
+    for slug in ("asked", "kept"):
+        world.write(*check_file(slug))
+    repo = world.start().repository(SHELL)
+    pull = repo.open_pull(SHELL_TESTED | samples.shell_slow(2))
+    world.finished(pull)
+    first = world.finished(pull, COVERAGE)
+    with nullcontext() if planned else world.hub.faults.stalled("git/advertise"):
+        first.rerun()
+        handled(world)
+        if planned:
+            world.started(pull, COVERAGE, after=first)
+        world.finished(pull, "mergeward / asked").rerun()
+        handled(world)
+    assert not reused(world.finished(pull, COVERAGE, after=first, conclusion="success"))
+    idle(world)
+    assert [len(repo.runs(pull.sha, f"mergeward / {slug}")) for slug in ("asked", "kept")] == [2, 1]

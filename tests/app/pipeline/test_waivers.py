@@ -99,3 +99,18 @@ def test_a_fork_that_cannot_upload_is_told_at_once_and_can_be_waived(shared):
     assert shared.finished(pull, after=held).conclusion == "neutral"
     idle(shared)
     assert "needs hardware" in shared.comment(pull).body
+
+
+def test_a_late_waiver_does_not_fall_on_an_older_commit_that_was_forced_back(shared):
+    pull = failing(shared)
+    older, first = pull.sha, shared.finished(pull)
+    pull.push(samples.DOCS_ONLY)
+    shared.finished(pull)
+    time.sleep(1.1)
+    with shared.hub.webhooks.held() as late:
+        pull.comment(WAIVE)
+    time.sleep(1.1)
+    pull.repo.move(f"refs/heads/{pull.branch}", older)
+    shared.finished(pull, after=first)
+    shared.hub.webhooks.send(late[0])
+    assert "older" in handled(shared, late[0])["note"]

@@ -15,7 +15,7 @@ from mergeward_core.render.check_runs import (
     held_report,
     overall_report,
 )
-from mergeward_core.verdict import Gate, Verdict, Waiver
+from mergeward_core.verdict import Gate, ScriptResult, Verdict, Waiver
 from tests.support.markup import fences, words
 from tests.support.verdicts import CART, SUBJECT, coverage_gate, quality_gate, script_gate
 
@@ -147,3 +147,10 @@ def test_a_held_commit_has_a_button_that_github_accepts():
 def test_a_cancelled_run_says_why():
     report = cancelled_report("Replaced by a newer commit")
     assert (report.conclusion, report.title) == ("cancelled", "Replaced by a newer commit")
+
+
+@pytest.mark.parametrize(("outcome", "level"), [(Outcome.PASSED, "failure"), (Outcome.WARNING, "warning")])
+def test_a_scripts_error_keeps_its_level_unless_the_check_only_warns(outcome, level):
+    result = ScriptResult(outcome, annotations=(Annotation("a.py", 1, 1, "failure", "wrong"),))
+    [annotation] = gate_report(Gate("tidy", "Tidy", script=result), SUBJECT).annotations
+    assert annotation.level == level
