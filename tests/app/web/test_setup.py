@@ -50,6 +50,12 @@ def test_the_link_registers_the_shipped_manifest_and_then_closes_for_good(world,
     )
 
 
+def test_the_first_page_registers_a_personal_app_in_one_step(world, visitor):
+    person = visitor(world.start())
+    at_github = person.press(person.get(setup_link(world)), "Or use my personal account and the defaults")
+    assert "is registered" in words(person.press(at_github, "Create GitHub App"))
+
+
 def test_nobody_without_the_link_can_claim_the_server(world, visitor):
     owner, stranger = visitor(world.start()), visitor(world)
     token, back = httpx.URL(setup_link(world)).params["token"], way_back(owner)

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import secrets
+from typing import Any
 from urllib.parse import quote
 
 import structlog
@@ -36,7 +37,10 @@ class SetUp:
         self._check(visit, visit.query("token"))
         settings, guess = visit.services.settings, Registration(public_url=visit.public_url)
         usable = settings.public_url or not guess.faults(settings.github_url)
-        return await self._form(visit, guess if usable else Registration(), {})
+        shown, personal = guess if usable else Registration(), Registration.typed("", "", visit.public_url)
+        if not settings.public_url or personal.faults(settings.github_url):
+            return await self._form(visit, shown, {})
+        return await self._offer(visit, personal, "setup.html", chosen=shown, faults={})
 
     async def review(self, visit: Visit) -> Response:
         form, settings = visit.form, visit.services.settings
@@ -47,17 +51,21 @@ class SetUp:
             return await self._form(
                 visit, Registration(chosen.organisation, form.get("name", ""), public_url), faults
             )
-        state = secrets.token_urlsafe(32)
-        self._offered[state] = chosen
+        return await self._offer(visit, chosen, "setup_review.html", chosen=chosen)
+
+    async def _offer(self, visit: Visit, offered: Registration, template: str, **values: Any) -> Response:
+        """A page with a form that posts the manifest to GitHub."""
+        settings, state = visit.services.settings, secrets.token_urlsafe(32)
+        self._offered[state] = offered
         origin = visit.request.headers.get("Origin", "")
-        manifest = chosen.manifest(origin if origin.startswith("http") else visit.public_url)
+        manifest = offered.manifest(origin if origin.startswith("http") else visit.public_url)
         response = await visit.page(
-            "setup_review.html",
-            chosen=chosen,
+            template,
             manifest=manifest,
             posted=json.dumps(manifest),
-            action=registration_url(settings.github_url, state, chosen.organisation),
+            action=registration_url(settings.github_url, state, offered.organisation),
             token=self._token,
+            **values,
         )
         # GitHub may pass the form on to an enterprise's own sign-in, and browsers apply this to each step.
         response.headers["Content-Security-Policy"] = f"{POLICY} {settings.github_url} https:"
