@@ -66,7 +66,7 @@ class EmbeddedQueue(Dispatcher):
         waiting = (jobs.c.lane == lane) & ~jobs.c.running
         async with self._database.write() as tx:
             query = select(jobs.c.owner, func.min(jobs.c.due_at) - time.time()).where(waiting)
-            owners = choose(dict((await tx.execute(query.group_by(jobs.c.owner))).tuples().all()))
+            owners = choose({row[0]: row[1] for row in await tx.execute(query.group_by(jobs.c.owner))})
             if not owners:
                 return None
             oldest = select(jobs).where(waiting, jobs.c.owner == owners[0]).order_by(jobs.c.due_at).limit(1)

@@ -96,6 +96,7 @@ def test_a_toggle_takes_a_check_off_pull_requests_and_survives_a_restart(world):
 
 def test_targets_follow_renames_archives_transfers_and_installations(world, database_url):
     world.write(*check_file("services", targets={"regex": "ACME/service-.*"}))
+    world.hub.install("strangers")  # only the new owner's installation hears of a transfer
     world.start(database_url=database_url)
 
     def count_becomes(count):
