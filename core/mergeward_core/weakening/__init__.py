@@ -4,7 +4,7 @@ from mergeward_core.diff.change import Change
 from mergeward_core.findings.result import Weakening
 from mergeward_core.weakening.markers import new_markers
 from mergeward_core.weakening.settings import edited_settings
-from mergeward_core.weakening.tests import deleted_tests
+from mergeward_core.weakening.suite import deleted_tests
 
 
 def find_weakenings(change: Change) -> tuple[Weakening, ...]:
