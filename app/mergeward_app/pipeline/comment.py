@@ -1,6 +1,7 @@
 """Writes a pull request's one comment from its newest run. Nothing here can change a verdict."""
 
 import asyncio
+from dataclasses import replace
 
 import structlog
 from sqlalchemy import select, update
@@ -12,6 +13,8 @@ from mergeward_app.services import Services
 from mergeward_app.store import repositories, runs
 from mergeward_app.store.tables.repositories import pulls
 from mergeward_core.render.comment import MARKER, held_comment, render_comment
+
+SHARED_HEAD = "Pull request {} has this commit too. Its checks show whichever verdict is worse."
 
 log = structlog.get_logger()
 
@@ -26,6 +29,7 @@ async def work_comment(services: Services, job: Job) -> None:
         if not repository or not repository.active or not pull or not run:
             return
         shown = [entry for entry in await runs.gates_of(tx, run) if not entry.tentative]
+        twins = await runs.standing(tx, repository_id, kind="pull_request", head_sha=run.head_sha)
     structlog.contextvars.bind_contextvars(delivery=run.delivery)
     subject = subject_of(services, repository, run)
     awaiting = run.status == "running" and any(entry.gate.awaiting for entry in shown)
@@ -34,7 +38,10 @@ async def work_comment(services: Services, job: Job) -> None:
     elif run.status == "completed" or awaiting:
         forbidden = services.configuration.config.waivers.forbid
         waivable = [entry.gate.key for entry in shown if entry.gate.key not in forbidden]
-        body = await asyncio.to_thread(render_comment, runs.verdict_of(run, shown), subject, waivable)
+        verdict = runs.verdict_of(run, shown)
+        notes = [SHARED_HEAD.format(twin.number) for twin in twins if twin.number != number]
+        verdict = replace(verdict, notes=(*verdict.notes, *notes))
+        body = await asyncio.to_thread(render_comment, verdict, subject, waivable)
     else:
         return
     try:

@@ -62,6 +62,7 @@ async def retire(tx: Tx, queue: Queue, run: Run, reason: str) -> None:
         await queue.cancel(tx, PLAN, str(run.id))
         for stored in await runs.gates_of(tx, run):
             await queue.cancel(tx, GATE, f"{run.id}/{stored.gate.key}")
+    await _comment_on_twins(tx, queue, run)
     await publish(tx, queue, run)
 
 
@@ -73,6 +74,7 @@ async def settle(tx: Tx, queue: Queue, run: Run) -> None:
         await runs.change(tx, run.id, status="completed", outcome=verdict.outcome, finished_at=finished_at)
     if verdict.outcome or any(gate.awaiting for gate in verdict.gates):
         await comment(tx, queue, run)
+        await _comment_on_twins(tx, queue, run)
     await publish(tx, queue, run)
 
 
@@ -87,3 +89,11 @@ async def publish(tx: Tx, queue: Queue, head: Head) -> None:
 async def comment(tx: Tx, queue: Queue, head: Head) -> None:
     if head.kind == "pull_request":
         await queue.add(tx, COMMENT, f"{head.repository_id}/{head.number}")
+
+
+async def _comment_on_twins(tx: Tx, queue: Queue, run: Run) -> None:
+    """Pull requests that share a head say so."""
+    if run.kind == "pull_request":
+        for twin in await runs.standing(tx, run.repository_id, kind=run.kind, head_sha=run.head_sha):
+            if twin.number != run.number:
+                await comment(tx, queue, twin)

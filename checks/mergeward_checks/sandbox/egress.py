@@ -10,6 +10,7 @@ from contextlib import suppress
 from http import HTTPStatus
 from typing import Any
 
+from mergeward_checks.sandbox.lookups import Lookups
 from mergeward_checks.sandbox.names import TLS_HANDSHAKE, Question, Reply, server_name
 from mergeward_checks.sandbox.proxy_request import ProxyRequest
 from mergeward_checks.sandbox.relay import Streams, connect, relay
@@ -39,9 +40,10 @@ class Proxy:
         self.ports = network.ports
         self._network, self._upstreams, self._report = network, upstreams, report
         self._reported: set[str] = set()
+        self._lookups = Lookups()
 
     async def serve(self, resolver: socket.socket, listeners: Sequence[socket.socket]) -> None:
-        loop = asyncio.get_running_loop()
+        loop, self._lookups = asyncio.get_running_loop(), Lookups()  # each command has a loop of its own
         questions, connections = asyncio.Semaphore(_MOST_AT_ONCE), asyncio.Semaphore(_MOST_AT_ONCE)
 
         def start(work: _Work, places: asyncio.Semaphore) -> None:
@@ -70,7 +72,7 @@ class Proxy:
         if any(self._upstreams.choose(host, port, tunnel=port != 80) for port in self.ports):
             return Reply.FOUND
         try:
-            await _resolve(host)
+            await self._lookups.addresses(host)
         except socket.gaierror as error:
             return Reply.TRY_AGAIN if error.errno == socket.EAI_AGAIN else Reply.NO_SUCH_NAME
         return Reply.FOUND
@@ -123,7 +125,7 @@ class Proxy:
         host, port = request.host, request.port
         _heed(self._network.name_refusal(host, port), request)
         try:
-            addresses = await _resolve(host, required=not upstream)
+            addresses = await self._resolve(host, required=not upstream)
             for address in addresses:
                 _heed(self._network.address_refusal(host, address, port, own=_is_own(address)), request)
             if upstream:
@@ -132,6 +134,15 @@ class Proxy:
         except OSError as error:
             reason = f"Could not reach {request.authority}: {error.strerror or 'timed out'}."
             raise _Declined(HTTPStatus.BAD_GATEWAY, reason) from None
+
+    async def _resolve(self, host: str, *, required: bool) -> list[str]:
+        """Behind the operator's proxy, outside names often resolve only there."""
+        try:
+            return await self._lookups.addresses(host)
+        except socket.gaierror:
+            if required:
+                raise
+            return []
 
     def _tell(self, reason: str) -> None:
         if reason not in self._reported and len(self._reported) < _MOST_REPORTS:
@@ -150,17 +161,6 @@ async def _next_client(listener: socket.socket) -> socket.socket:
 def _heed(refusal: str | None, request: ProxyRequest) -> None:
     if refusal:
         raise _Declined(HTTPStatus.FORBIDDEN, f"The sandbox refused {request.authority}: {refusal}.")
-
-
-async def _resolve(host: str, *, required: bool = True) -> list[str]:
-    """Behind the operator's proxy, outside names often resolve only there."""
-    try:
-        found = await asyncio.get_running_loop().getaddrinfo(host, None, type=socket.SOCK_STREAM)
-    except socket.gaierror:
-        if required:
-            raise
-        return []
-    return list(dict.fromkeys(str(entry[4][0]) for entry in found))
 
 
 def _is_own(address: str) -> bool:

@@ -92,8 +92,11 @@ def test_of_two_pull_requests_with_one_head_the_worse_verdict_stands(shared):
     assert better.sha == worse.sha
     assert {run.conclusion for run in repo.latest_runs(worse.sha).values()} == {"failure"}
     assert "success" not in {run.conclusion for run in repo.runs(worse.sha)}
+    shared.comment(better, "Pull request 1 has this commit too")
+    shared.comment(worse, "Pull request 2 has this commit too")
     worse.close()
     shared.finished(better, conclusion="success")
+    shared.until(lambda: "this commit too" not in shared.comment(better).body)
 
 
 def test_a_merge_group_is_gated_and_a_dissolved_one_is_cancelled(shared):

@@ -124,7 +124,7 @@ def test_tls_passes_through_unopened(allowed, server, tmp_path):
     assert allowed.says(f"{CURL} --cacert ca.pem https://registry.test:{server.port}/big | wc -c") == str(BIG)
 
 
-def test_more_connections_than_the_relay_holds_at_once_all_get_their_turn(allowed, server):
+def test_more_connections_than_the_relay_holds_all_get_their_turn_on_one_look_up(allowed, server, names):
     code = f"""
 import socket
 connections = [socket.create_connection(("registry.test", {server.port})) for _ in range(140)]
@@ -133,6 +133,7 @@ for connection in connections:
 print(sum(connection.makefile("rb").read().endswith(b"package\\n") for connection in connections))
 """
     assert allowed.says(python(code)) == "140"
+    assert names.count("registry.test") == 1
 
 
 def test_the_relay_outlasts_a_shortage_of_descriptors(allowed, server, monkeypatch):
