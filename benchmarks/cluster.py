@@ -51,7 +51,7 @@ class Cluster:
             commented = any(pull.sha[:7] in comment.body for comment in pull.bot_comments)
             return run.conclusion if run and commented else None
 
-        return wait_for(probe, f"a verdict on {pull.html_url}", timeout)
+        return wait_for(probe, f"a verdict on {pull.html_url}", timeout, every=0.005)
 
 
 @contextmanager

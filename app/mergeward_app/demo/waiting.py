@@ -13,11 +13,11 @@ class GaveUp(MergewardError):
     pass
 
 
-def wait_for(probe: Callable[[], T | None], what: str, timeout: float = 120) -> T:
+def wait_for(probe: Callable[[], T | None], what: str, timeout: float = 120, every: float = 0.05) -> T:
     """The first true value that `probe` gives."""
     deadline = time.monotonic() + timeout
     while not (found := probe()):
         if time.monotonic() > deadline:
             raise GaveUp(f"Waited {timeout:g} seconds for {what}.")
-        time.sleep(0.05)
+        time.sleep(every)
     return found
