@@ -35,13 +35,11 @@ class Cluster:
             url = reply.links.get("next", {}).get("url")
 
     def idle(self) -> bool:
-        """No job runs or is due."""
+        """False too while the server is starting again."""
         try:
-            lines = self.servers[0].http.get("/metrics").text.splitlines()
+            return self.servers[0].idle()
         except httpx.TransportError:
             return False
-        depths = [line for line in lines if line.startswith("mergeward_queue_jobs{")]
-        return bool(depths) and all(line.endswith(" 0.0") for line in depths)
 
     def verdict(self, pull: Pull, timeout: float = 600) -> str:
         """The overall conclusion, once the comment names the head too."""

@@ -22,13 +22,7 @@ def handled(world, delivery=None):
 
 def idle(world):
     """Waits until no job runs or is due."""
-
-    def probe():
-        lines = world.http.get("/metrics").text.splitlines()
-        depths = [line for line in lines if line.startswith("mergeward_queue_jobs{")]
-        return depths and all(line.endswith(" 0.0") for line in depths)
-
-    world.until(probe, "the queue to drain")
+    world.until(world.server.idle, "the queue to drain")
 
 
 def annotated(run):

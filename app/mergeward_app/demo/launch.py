@@ -108,10 +108,6 @@ class Service:
         """Ends it with no warning. Its children are left to notice."""
         self._end(signal.SIGKILL)
 
-    def restart(self) -> None:
-        self.stop()
-        self.start()
-
     def close(self) -> None:
         self.stop()
 
@@ -168,6 +164,12 @@ class ServerProcess(Service):
         except httpx.TransportError:
             return False
         return True
+
+    def idle(self) -> bool:
+        """No job runs or is due."""
+        lines = self.http.get("/metrics").text.splitlines()
+        depths = [line for line in lines if line.startswith("mergeward_queue_jobs{")]
+        return bool(depths) and all(line.endswith(" 0.0") for line in depths)
 
     def close(self) -> None:
         with self._reservation, closing(self.http):
