@@ -20,6 +20,7 @@ WORDS = {
     Outcome.FAILED: "would fail",
     Outcome.ERROR: "would fail, as it cannot be evaluated",
     Outcome.UNPROVEN: "would be neutral, as something is unproven",
+    Outcome.WOULD_FAIL: "would be neutral, as the mode is advisory",
     Outcome.WARNING: "would be neutral",
     Outcome.NOTHING: "would be neutral",
     None: "would wait",

@@ -91,7 +91,7 @@ def _with_last_run(branch: str | None) -> Join:
 
 
 def _broke(run: FromClause) -> ColumnElement[bool]:
-    blocking = [outcome.value for outcome in Outcome if outcome.blocks]
+    blocking = [outcome.value for outcome in Outcome if outcome.blocks_if_enforced]
     its_gates = exists().where(gates.c.run_id == run.c.id)
     tests_broke = its_gates.where(gates.c.key.in_(FROM_SUITES), gates.c.outcome.in_(blocking))
     return run.c.outcome.in_(blocking) & (tests_broke | ~its_gates)

@@ -19,6 +19,7 @@ from mergeward_core.verdict import COVERAGE
 PullState = Literal["passing", "grey", "blocked", "held", "pending"]
 
 _BLOCKS = runs.c.outcome.in_([outcome.value for outcome in Outcome if outcome.blocks])
+_FAILS = runs.c.outcome.in_([outcome.value for outcome in Outcome if outcome.blocks_if_enforced])
 _ON_DEFAULT_BRANCH = (
     (runs.c.repository_id == repositories.c.id)
     & runs.c.standing
@@ -29,7 +30,7 @@ _MEASURED = exists().where(
     gates.c.run_id == runs.c.id, gates.c.key == COVERAGE, gates.c.outcome == Outcome.PASSED.value
 )
 # The default branch's coverage was measured, and no gate fails there.
-READY: Filter = exists().where(_ON_DEFAULT_BRANCH, runs.c.status == "completed", ~_BLOCKS, _MEASURED)
+READY: Filter = exists().where(_ON_DEFAULT_BRANCH, runs.c.status == "completed", ~_FAILS, _MEASURED)
 
 
 @dataclass(frozen=True)

@@ -46,9 +46,10 @@ GATES: dict[str, GateKind] = {TESTS: tests, COVERAGE: coverage, QUALITY: quality
 
 
 def plan_gates(inputs: Inputs, kinds: Collection[str] = GATES) -> list[PlannedGate]:
-    """The policy's `strict` is given to the gates here, so that no kind has to know of it."""
+    """The policy's `strict` and `mode` are given to the gates here, so that no kind has to know of them."""
+    policy = inputs.policy
     return [
-        replace(planned, gate=replace(planned.gate, strict=inputs.policy.strict))
+        replace(planned, gate=replace(planned.gate, strict=policy.strict, advisory=policy.is_advisory(kind)))
         for kind in kinds
         for planned in GATES[kind].plan(inputs)
     ]

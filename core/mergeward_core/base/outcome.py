@@ -13,12 +13,17 @@ class Outcome(StrEnum):
     WARNING = "warning"  # a check of severity `warning` failed
     PASSED = "pass"
     UNPROVEN = "unproven"  # nothing is known to be the change's fault, but something was not shown: grey
+    WOULD_FAIL = "would_fail"  # it would be red, but the mode is advisory: grey
     FAILED = "fail"
     ERROR = "error"  # could not evaluate
 
     @property
     def blocks(self) -> bool:
         return self in (Outcome.FAILED, Outcome.ERROR)
+
+    @property
+    def blocks_if_enforced(self) -> bool:
+        return self.blocks or self is Outcome.WOULD_FAIL
 
     @property
     def exit_code(self) -> int:

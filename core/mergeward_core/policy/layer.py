@@ -15,6 +15,7 @@ from mergeward_core.policy.model import (
     CoveragePolicy,
     CustomLinter,
     FailOn,
+    Mode,
     Policy,
     QualityPolicy,
     QuarantinedTest,
@@ -26,7 +27,7 @@ from mergeward_core.policy.threshold import parse_threshold
 
 POLICY_FILE_LIMIT = 64 * 1024
 SECTIONS = {"tests": TestsPolicy, "coverage": CoveragePolicy, "quality": QualityPolicy}
-TOP_KEYS = ("strict",)  # those outside any section
+TOP_KEYS = ("mode", "strict")  # those outside any section
 POLICY_KEYS = (
     *TOP_KEYS,
     *(f"{name}.{field.name}" for name, kind in SECTIONS.items() for field in fields(kind)),
@@ -57,6 +58,7 @@ UploadName = Annotated[
 ]
 VariableName = Annotated[str, matching(r"[A-Za-z_][A-Za-z0-9_]*", "the name of an environment variable")]
 Version = Annotated[str, matching(r"[\w.*<>=!~^|,/+ -]{1,100}", "a version, such as 22 or 3.12")]
+ModeName = Annotated[Mode, one_of(*get_args(Mode))]
 Image = Annotated[str, matching(r"\w[\w./:@-]{0,199}", "an image, such as postgres:16 or redis")]
 
 
@@ -96,6 +98,7 @@ class CoverageLayer(Section):
     timeout: Seconds = CoveragePolicy.timeout
     uploads: Annotated[Items[UploadName], AfterValidator(_distinct)] = ()
     include: Patterns = ()
+    mode: ModeName = Policy.mode
 
 
 class LinterEntry(Section):
@@ -110,6 +113,7 @@ class QualityLayer(Section):
 
 
 class Layer(Section):
+    mode: ModeName = Policy.mode
     strict: bool = Policy.strict
     tests: Keys[TestsLayer] = Field(default_factory=TestsLayer)
     coverage: Keys[CoverageLayer] = Field(default_factory=CoverageLayer)
@@ -143,6 +147,20 @@ class Layer(Section):
                 note = f"The operator has locked {dotted}, so the repository's own value is not used."
                 policy = replace(policy, notes=(*policy.notes, note))
         return policy
+
+    def as_repository_policy(self, operator: Policy, locked: Set[str]) -> Policy:
+        """Advisory mode would get round every lock, so it leaves locked gates and org checks enforced."""
+        policy = self.over(operator, locked)
+        guarded = [
+            name for name in SECTIONS if any(key == "mode" or key.startswith(f"{name}.") for key in locked)
+        ]
+        kept = [
+            kind
+            for kind in (*guarded, "script")
+            if policy.is_advisory(kind) and not operator.is_advisory(kind)
+        ]
+        notes = (f"The operator's locks keep the {kind} gate enforced." for kind in kept if kind in guarded)
+        return replace(policy, enforced=tuple(kept), notes=(*policy.notes, *notes))
 
 
 def parse_layer(name: str, data: bytes) -> Layer:

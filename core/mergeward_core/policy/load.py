@@ -15,6 +15,7 @@ from mergeward_core.project.classify import in_test_folder, is_sample_or_vendore
 from mergeward_core.project.tree import Tree
 
 if TYPE_CHECKING:
+    from mergeward_core.policy.layer import Layer
     from mergeward_core.policy.operator import OperatorConfig
 
 __all__ = [
@@ -106,10 +107,13 @@ def parse_policy(
     # Importing pydantic and yaml takes longer than a small gate does, and most repositories have no file.
     from mergeward_core.policy.layer import parse_layer
 
-    layer = parse_layer(name, data)
+    return _applied(parse_layer(name, data), config, full_name)
+
+
+def _applied(layer: "Layer", config: "OperatorConfig | None", full_name: str) -> Policy:
     if config is None:
         return layer.over(Policy())
-    return layer.over(config.policy_for(full_name), config.locked_for(full_name))
+    return layer.as_repository_policy(config.policy_for(full_name), config.locked_for(full_name))
 
 
 def policy_edit_note(

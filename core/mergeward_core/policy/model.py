@@ -6,6 +6,7 @@ from decimal import Decimal
 from typing import Literal
 
 FailOn = Literal["none", "note", "warning", "error", "any"]
+Mode = Literal["enforce", "advisory"]
 ECOSYSTEMS = ("python", "javascript", "go", "rust", "maven", "gradle", "ruby", "php", "dotnet")
 TOOLCHAINS = ("node", "python", "go", "rust", "java", "dotnet", "ruby", "php")
 
@@ -42,6 +43,7 @@ class CoveragePolicy:
     timeout: int = 1800
     uploads: tuple[str, ...] = ()
     include: tuple[str, ...] = ()
+    mode: Mode | None = None  # None follows the policy's own
 
 
 @dataclass(frozen=True)
@@ -65,6 +67,12 @@ class Policy:
     notes: tuple[str, ...] = ()  # plain text for the verdict: locked keys that the repository tried to set
     repaired_error: str = ""  # what is wrong with the base's policy file, where the change only repairs it
     tests: TestsPolicy = TestsPolicy()
+    mode: Mode = "enforce"
+    enforced: tuple[str, ...] = ()  # the kinds of gate that the repository may not make advisory
+
+    def is_advisory(self, kind: str) -> bool:
+        mode = self.coverage.mode if kind == "coverage" and self.coverage.mode else self.mode
+        return mode == "advisory" and kind not in self.enforced
 
     @property
     def tests_enabled(self) -> bool:

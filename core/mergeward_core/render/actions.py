@@ -1,6 +1,6 @@
 """What a job tells the Actions runner: annotations, messages and step outputs."""
 
-from mergeward_core.base.outcome import Annotation
+from mergeward_core.base.outcome import Annotation, Outcome
 from mergeward_core.render.annotations import annotations_of
 from mergeward_core.render.gates import VIEWS, view_of
 from mergeward_core.render.markdown.escaping import printable
@@ -25,6 +25,8 @@ def annotation_commands(verdict: Verdict) -> list[str]:
     """The verdict comes first where it blocks, as the runner shows only the first few of each level."""
     blocks = verdict.outcome and verdict.outcome.blocks
     lines = [command("error", verdict_title(verdict), title="Mergeward")] if blocks else []
+    if verdict.outcome is Outcome.WOULD_FAIL:
+        lines.append(command("warning", verdict_title(verdict), title="Mergeward"))
     for gate in verdict.gates:
         annotations, total = annotations_of(gate, PER_GATE)
         lines += map(_annotation, annotations)

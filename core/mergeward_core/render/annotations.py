@@ -16,7 +16,7 @@ _LAST_LINE = 2**31 - 1
 def annotations_of(gate: Gate, limit: int = MAX_ANNOTATIONS) -> tuple[tuple[Annotation, ...], int]:
     """The worst `limit`, each one acceptable to GitHub, and how many there are in all."""
     every = (each for each in view_of(gate).annotations() if each.path)
-    only_warns = gate.outcome is Outcome.WARNING  # waived, or a check that only warns
+    only_warns = gate.outcome in (Outcome.WARNING, Outcome.WOULD_FAIL)  # it does not block
     kept = tuple(_acceptable(each, only_warns) for each in islice(every, limit))
     return kept, len(kept) + sum(1 for _ in every)
 

@@ -17,6 +17,7 @@ _CONCLUSIONS = {
     Outcome.WARNING: "neutral",
     Outcome.PASSED: "success",
     Outcome.UNPROVEN: "neutral",
+    Outcome.WOULD_FAIL: "neutral",
     Outcome.FAILED: "failure",
     Outcome.ERROR: "failure",  # neutral would satisfy a required check
 }

@@ -11,6 +11,7 @@ from mergeward_core.verdict import Verdict
 _WORDS = {
     Outcome.PASSED: "passed",
     Outcome.UNPROVEN: "is unproven",
+    Outcome.WOULD_FAIL: "is advisory",
     Outcome.FAILED: "FAILED",
     Outcome.ERROR: "COULD NOT EVALUATE",
 }

@@ -13,8 +13,7 @@ from mergeward_core.verdict import BUILT_IN, COVERAGE, Gate, Verdict
 
 def gate_json(gate: Gate) -> dict[str, object]:
     """The gate must have decided."""
-    document = VIEWS[gate.kind](gate, own_result(gate)).json()
-    return document | {"result": Outcome.FAILED.value} if gate.fails_as_unproven else document
+    return VIEWS[gate.kind](gate, own_result(gate)).json() | {"result": gate.unwaived_outcome}
 
 
 def gate_fields(gate: Gate) -> dict[str, object]:

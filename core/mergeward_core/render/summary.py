@@ -19,6 +19,7 @@ _ICONS = {
     Outcome.WARNING: "⚠️",
     Outcome.PASSED: "✅",
     Outcome.UNPROVEN: "⚪",
+    Outcome.WOULD_FAIL: "⚪",
     Outcome.FAILED: "❌",
     Outcome.ERROR: "❌",
 }
@@ -28,6 +29,7 @@ _VERDICTS = {
     Outcome.WARNING: "Not blocking, with warnings",
     Outcome.PASSED: "Passed",
     Outcome.UNPROVEN: "Unproven",
+    Outcome.WOULD_FAIL: "Would fail, but is advisory",
     Outcome.FAILED: "Failed",
     Outcome.ERROR: "Could not evaluate",
 }

@@ -9,7 +9,7 @@ from mergeward_core.verdict import BUILT_IN, Gate, Verdict
 def gate_title(gate: Gate) -> str:
     if gate.waived and gate.waiver:
         return f"Waived by {gate.waiver.by} because {gate.waiver.reason}"
-    return result_title(gate)
+    return f"Would fail: {result_title(gate)}" if gate.outcome is Outcome.WOULD_FAIL else result_title(gate)
 
 
 def result_title(gate: Gate) -> str:
@@ -20,10 +20,12 @@ def result_title(gate: Gate) -> str:
 def shown_gates(verdict: Verdict) -> list[Gate]:
     """Those that block come first. A check whose target script left the repository out is not shown."""
     gates = [gate for gate in verdict.gates if gate.kind in BUILT_IN or gate.outcome is not Outcome.NOTHING]
-    return sorted(gates, key=lambda gate: not (gate.outcome and gate.outcome.blocks))
+    return sorted(gates, key=lambda gate: not (gate.outcome and gate.outcome.blocks_if_enforced))
 
 
 def verdict_title(verdict: Verdict) -> str:
+    if verdict.outcome is Outcome.WOULD_FAIL:
+        return f"Would fail. {verdict_title(verdict.enforced)}"
     if verdict.problem:
         return cause(verdict.problem)
     gates = shown_gates(verdict)

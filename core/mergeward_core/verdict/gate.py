@@ -27,17 +27,23 @@ class Gate:
     awaiting: tuple[str, ...] = ()  # uploads that have not come yet
     waiver: Waiver | None = None
     strict: bool = False  # what is unproven fails
+    advisory: bool = False  # it never blocks
 
     @property
     def fails_as_unproven(self) -> bool:
         return self.strict and self.result is not None and self.result.outcome is Outcome.UNPROVEN
 
     @property
-    def unwaived_outcome(self) -> Outcome | None:
-        """The result's outcome under `strict`. A result itself never depends on that setting."""
+    def enforced_outcome(self) -> Outcome | None:
+        """The result's outcome under `strict`. A result itself never depends on that, nor on the mode."""
         if self.fails_as_unproven:
             return Outcome.FAILED
         return self.result.outcome if self.result else None
+
+    @property
+    def unwaived_outcome(self) -> Outcome | None:
+        outcome = self.enforced_outcome
+        return Outcome.WOULD_FAIL if self.advisory and outcome and outcome.blocks else outcome
 
     @property
     def waived(self) -> bool:

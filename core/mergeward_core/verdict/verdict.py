@@ -1,6 +1,6 @@
 """The gates of one head together, and what they are about."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, TypeVar
 
 from mergeward_core.base.errors import Problem
@@ -18,12 +18,13 @@ class Verdict:
     problem: Problem | None = None  # what stopped the whole run, such as a bad policy
     weakenings: tuple[Weakening, ...] = ()
     notes: tuple[str, ...] = ()
+    advisory: bool = False  # `problem` does not block; each gate has a mode of its own
 
     @property
     def outcome(self) -> Outcome | None:
         """None until every gate has decided. With a waiver it is grey at best, never green."""
         if self.problem:
-            return Outcome.ERROR
+            return Outcome.WOULD_FAIL if self.advisory else Outcome.ERROR
         outcomes = [gate.outcome for gate in self.gates]
         if None in outcomes:
             return None
@@ -38,14 +39,22 @@ class Verdict:
         is_failure = self.outcome is Outcome.ERROR and not self.problem and Outcome.ERROR not in others
         return Outcome.FAILED if is_failure and Outcome.FAILED in others else self.outcome
 
+    @property
+    def enforced(self) -> "Verdict":
+        """As it would be if nothing were advisory."""
+        return replace(
+            self, gates=tuple(replace(gate, advisory=False) for gate in self.gates), advisory=False
+        )
+
     def follows_from_tests(self, gate: Gate) -> bool:
         """Whether the gate only lacks a result for a cause that the tests gate shows."""
         tests = next((each for each in self.gates if each.kind == TESTS), None)
         return (
             gate.kind == COVERAGE
-            and gate.outcome is Outcome.ERROR
+            and gate.enforced_outcome is Outcome.ERROR
+            and not gate.waived
             and tests is not None
-            and tests.outcome in (Outcome.FAILED, Outcome.ERROR)
+            and tests.outcome in (Outcome.FAILED, Outcome.ERROR, gate.outcome)
             and not tests.fails_as_unproven
         )
 

@@ -57,7 +57,9 @@ async def work_plan(services: Services, job: Job) -> None:
         if not (current := await runs.get(tx, run.id)) or current.status != "queued":
             return
         if isinstance(plan, Failure):
-            remarks = Verdict(problem=plan.problem)
+            # Only the operator's mode counts: the repository's own could not lift the org checks.
+            mode = services.configuration.config.policy_for(repository.full_name).mode
+            remarks = Verdict(problem=plan.problem, advisory=mode == "advisory")
             await runs.change(tx, run.id, remarks=remarks)
             await lifecycle.settle(tx, services.queue, replace(run, remarks=remarks))
             if plan.ours:

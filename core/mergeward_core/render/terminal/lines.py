@@ -13,6 +13,7 @@ _OUTPUT_LINES = 40
 _OUTCOMES = {
     Outcome.PASSED: ("passed", GREEN),
     Outcome.UNPROVEN: ("unproven", YELLOW),
+    Outcome.WOULD_FAIL: ("would fail", YELLOW),
     Outcome.FAILED: ("FAILED", RED),
     Outcome.ERROR: ("COULD NOT BE EVALUATED", RED),
 }
