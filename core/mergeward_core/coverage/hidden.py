@@ -142,7 +142,8 @@ def _with_missing(lines: Lines, source: Source, hidden: Set[int]) -> Lines:
         if statement.runs and statement.lines and statement.lines[0] in hidden
         if listed.isdisjoint(statement.lines)
     ]
-    return replace(Lines.of(lines.covered, [*listed, *unlisted]), call_readers=lines.call_readers)
+    longer = Lines.of(lines.covered, [*listed, *unlisted])
+    return replace(lines, numbers=longer.numbers, ran=longer.ran)
 
 
 def _with_files(coverage: Coverage, edited: dict[str, Lines]) -> Coverage:

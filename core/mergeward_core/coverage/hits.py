@@ -1,4 +1,4 @@
-"""Which lines of which files ran."""
+"""Which lines of which files ran, and which of their branches were taken."""
 
 import json
 import zlib
@@ -10,6 +10,7 @@ from itertools import compress
 from typing import Any, Self
 
 from mergeward_core.base.errors import MergewardError, Problem
+from mergeward_core.coverage.branches import Branches, BranchesByLine, merge_branches
 from mergeward_core.coverage.calls import Calls, V8Ranges
 from mergeward_core.coverage.calls import Function as Function
 
@@ -25,6 +26,8 @@ class Lines:
     ran: bytes  # 1 or 0 for each of `numbers`
     # One for each report. They are read on demand, since only a changed file needs them.
     call_readers: tuple[Callable[[], Calls], ...] = field(default=(), compare=False)
+    # Likewise. There is none where no report measured branches, which differs from having no branch.
+    branch_readers: tuple[Callable[[], BranchesByLine], ...] = field(default=(), compare=False)
 
     @classmethod
     def of(cls, covered: Iterable[int] = (), missing: Iterable[int] = ()) -> Self:
@@ -43,10 +46,14 @@ class Lines:
             # A report that has hits and says nothing of calls casts doubt on what V8's say.
             silent = [Calls] if any(part.covered_count and not part.call_readers for part in parts) else []
             merged.call_readers = (*(read for part in parts for read in part.call_readers), *silent)
+        merged.branch_readers = tuple(read for part in parts for read in part.branch_readers)
         return merged
 
     def with_calls(self, read: Callable[[], Calls]) -> Self:
-        return type(self)(self.numbers, self.ran, (*self.call_readers, read))
+        return type(self)(self.numbers, self.ran, (*self.call_readers, read), self.branch_readers)
+
+    def with_branches(self, read: Callable[[], BranchesByLine]) -> Self:
+        return type(self)(self.numbers, self.ran, self.call_readers, (*self.branch_readers, read))
 
     def with_functions(self, functions: Iterable[Function]) -> Self:
         listed = tuple(functions)
@@ -56,10 +63,23 @@ class Lines:
     def calls(self) -> Calls:
         return Calls.merge([read() for read in self.call_readers])
 
+    @property
+    def branches(self) -> BranchesByLine:
+        """Read anew each time. A line may have branches and not be listed, in the middle of a statement."""
+        return merge_branches([read() for read in self.branch_readers])
+
+    @property
+    def partial_lines(self) -> BranchesByLine:
+        """The lines that ran and have a branch that was not taken."""
+        left = {line: each for line, each in self.branches.items() if each.taken < each.total}
+        ran = dict(zip(self.numbers, self.ran, strict=True)) if left else {}
+        return {line: each for line, each in left.items() if ran.get(line, each.taken)}
+
     def without(self, numbers: Set[int]) -> Self:
         kept = [number not in numbers for number in self.numbers]
         numbers_kept, ran = array("I", compress(self.numbers, kept)), bytes(compress(self.ran, kept))
-        return type(self)(numbers_kept, ran, self.call_readers)
+        readers = (partial(_branches_without, self, numbers),) if self.branch_readers else ()
+        return type(self)(numbers_kept, ran, self.call_readers, readers)
 
     @property
     def covered(self) -> tuple[int, ...]:
@@ -92,8 +112,10 @@ class Coverage:
         problems = {path: [problem.title, problem.detail] for path, problem in self.ambiguous.items()}
         parts = [_HEADER, packer.compress(json.dumps(problems).encode())]
         for path, lines in self.files.items():
-            calls = [lines.calls] if lines.call_readers else []
-            row = json.dumps([path, lines.numbers.tolist(), lines.ran.hex(), *calls], separators=(",", ":"))
+            more: list[object] = [lines.calls] if lines.call_readers else []
+            if lines.branch_readers:
+                more.append(lines.branches)
+            row = json.dumps([path, lines.numbers.tolist(), lines.ran.hex(), *more], separators=(",", ":"))
             parts.append(packer.compress(b"\n" + row.encode()))
         return b"".join([*parts, packer.flush()])
 
@@ -105,13 +127,26 @@ class Coverage:
             problems, *rows = zlib.decompress(stored.removeprefix(_HEADER)).split(b"\n")
         except zlib.error as error:
             raise MergewardError("The stored coverage is damaged.") from error
-        files = {
-            path: Lines(
-                array("I", numbers), bytes.fromhex(ran), tuple(partial(_calls, *one) for one in calls)
-            )
-            for path, numbers, ran, *calls in map(json.loads, rows)
-        }
+        files = {path: _stored_lines(*rest) for path, *rest in map(json.loads, rows)}
         return cls(files, {path: Problem(*words) for path, words in json.loads(problems).items()})
+
+
+def _stored_lines(numbers: list[int], ran: str, *more: Any) -> Lines:
+    """Calls are a list and branches a mapping. Either may be absent."""
+    calls = tuple(partial(_calls, *one) for one in more if isinstance(one, list))
+    branches = tuple(partial(_branches, one) for one in more if isinstance(one, dict))
+    return Lines(array("I", numbers), bytes.fromhex(ran), calls, branches)
+
+
+def _branches(stored: dict[str, list[Any]]) -> BranchesByLine:
+    return {
+        int(line): Branches(taken, total, naming, tuple(missed))
+        for line, (taken, total, naming, missed) in stored.items()
+    }
+
+
+def _branches_without(lines: Lines, numbers: Set[int]) -> BranchesByLine:
+    return {line: each for line, each in lines.branches.items() if line not in numbers}
 
 
 def _calls(functions: list[Any], v8: list[Any] | None) -> Calls:

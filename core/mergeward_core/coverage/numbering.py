@@ -7,6 +7,7 @@ tools do not always agree on that, so the numbering that fits the report better 
 import re
 from collections.abc import Sequence
 
+from mergeward_core.coverage.branches import add_branches
 from mergeward_core.coverage.hits import Lines
 from mergeward_core.project.syntax.source import Source
 
@@ -22,13 +23,9 @@ def as_git_lines(lines: Lines, source: Source) -> Lines:
         return lines
     # Where one of git's lines holds several of the report's, it is covered only if they all are.
     missing = {pieces[line][0] for line in missing if line < len(pieces)}
-    return Lines.of({pieces[line][0] for line in covered if line < len(pieces)} - missing, missing)
-
-
-def as_git_numbers(lines: Lines, source: Source) -> tuple[set[int], set[int]]:
-    """The covered lines and the missing ones."""
-    renumbered = as_git_lines(lines, source)
-    return set(renumbered.covered), set(renumbered.missing)
+    renumbered = Lines.of({pieces[line][0] for line in covered if line < len(pieces)} - missing, missing)
+    branches = [{pieces[line][0]: each} for line, each in lines.branches.items() if line < len(pieces)]
+    return renumbered.with_branches(lambda: add_branches(branches)) if lines.branch_readers else renumbered
 
 
 def is_of_older_version(listed: Sequence[int], old: Source, new: Source) -> bool:

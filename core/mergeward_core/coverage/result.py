@@ -6,6 +6,7 @@ from typing import Literal, Self
 
 from mergeward_core.base.errors import Problem
 from mergeward_core.base.outcome import Outcome, PlaceMap
+from mergeward_core.coverage.branches import Branches
 from mergeward_core.results.plan import Plan, Timing
 
 Status = Literal["measured", "unmeasured", "test", "excluded", "other"]
@@ -27,6 +28,17 @@ class Ratio:
 
 
 @dataclass(frozen=True)
+class BranchLine:
+    line: int
+    taken: int
+    total: int
+
+    @property
+    def label(self) -> str:
+        return Branches(self.taken, self.total).label
+
+
+@dataclass(frozen=True)
 class FileResult:
     """One changed file. The line numbers are the changed lines that count, in order."""
 
@@ -39,6 +51,15 @@ class FileResult:
     # Changed lines that nothing measured: their language has no report, a mark of this change hides them,
     # or the report cannot tell them from the code around them.
     unproven: tuple[int, ...] = ()
+    branches: tuple[BranchLine, ...] = ()  # of the changed lines, in order
+
+    @property
+    def partial(self) -> tuple[BranchLine, ...]:
+        """The lines that ran and have a branch that was not taken. They still count as covered."""
+        if not self.branches:
+            return ()
+        ran = dict.fromkeys(self.covered, 1) | dict.fromkeys(self.missing, 0)
+        return tuple(one for one in self.branches if one.taken < one.total and ran.get(one.line, one.taken))
 
     def relocated(self, places: PlaceMap) -> Self:
         return replace(
@@ -48,6 +69,7 @@ class FileResult:
             missing=_relocated(places, self.path, self.missing),
             spared=_relocated(places, self.path, self.spared),
             unproven=_relocated(places, self.path, self.unproven),
+            branches=tuple(replace(one, line=places.line(self.path, one.line)) for one in self.branches),
         )
 
 
@@ -76,6 +98,8 @@ class CoverageResult:
     timings: tuple[Timing, ...] = ()
     # Were the marks that the change adds not honoured. Set only where the change would then fail.
     patch_without_marks: Ratio | None = None
+    patch_branches: Ratio | None = None  # None where no report measured branches
+    total_branches: Ratio | None = None
     tag: Literal["coverage"] = "coverage"
 
     @property

@@ -12,6 +12,14 @@ class BadThreshold(ConfigError, ValueError):
     """Also a ValueError, which is what argparse and pydantic expect of a converter."""
 
 
+def parse_points(text: str) -> Decimal:
+    """A difference of two percentages. Below 1 it is not ambiguous, since nobody means 50 points by 0.5."""
+    match = PERCENTAGE.fullmatch(text.strip()) if len(text) < 40 else None
+    if not match or Decimal(match[1]) > 100:
+        raise BadThreshold(f"{text[:40]!r} is not a number of points from 0 to 100, such as 0, 0.5 or 2")
+    return Decimal(match[1])
+
+
 def parse_threshold(text: str) -> Decimal:
     match = PERCENTAGE.fullmatch(text.strip()) if len(text) < 40 else None
     if not match or Decimal(match[1]) > 100:

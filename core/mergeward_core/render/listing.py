@@ -6,7 +6,7 @@ from typing import Literal
 
 from mergeward_core.base.text import decode
 from mergeward_core.coverage.hits import Coverage, Lines
-from mergeward_core.coverage.numbering import as_git_numbers
+from mergeward_core.coverage.numbering import as_git_lines
 from mergeward_core.coverage.result import CoverageResult, FileResult
 from mergeward_core.diff.change import Change
 from mergeward_core.project.syntax.source import Source
@@ -17,7 +17,7 @@ from mergeward_core.render.wording import ranges
 WIDEST = 500  # characters; the rest of a minified line is of no use to a reader
 MAX_ROWS = 10_000  # on a run's page
 
-Mark = Literal["covered", "missing", "spared", ""]
+Mark = Literal["covered", "partial", "missing", "spared", ""]
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +27,7 @@ class Row:
     mark: Mark = ""
     changed: bool = False
     tokens: tuple[Token, ...] = ()  # what a run's page colours
+    branches: str = ""  # on a partial line, as in "1 of 2 branches"
 
 
 @dataclass(frozen=True)
@@ -49,18 +50,24 @@ def file_listing(
     source = Source(tree, path)
     marks: dict[int, Mark] = {}
     changed = set(added)
+    partial: dict[int, str] = {}
     if lines:
-        covered, missing = as_git_numbers(lines, source)
-        marks |= _marked(missing, "missing") | _marked(covered, "covered")
+        lines = as_git_lines(lines, source)
+        partial = {number: each.label for number, each in lines.partial_lines.items()}
+        marks |= _marked(lines.missing, "missing") | _marked(lines.covered, "covered")
+        marks |= _marked(partial, "partial")
     if file:
         charged = _marked(file.covered, "covered") | _marked(file.missing, "missing")
-        judged = charged | _marked(file.spared, "spared")
+        labels = {each.line: each.label for each in file.partial}
+        partial |= labels
+        judged = charged | _marked(labels, "partial") | _marked(file.spared, "spared")
         # A changed line that the gate did not count, such as a comment, shows no mark.
         marks = {number: mark for number, mark in marks.items() if number not in changed} | judged
         changed.update(judged)
     texts = decode(source.content).removesuffix("\n").split("\n")
+    partial = {number: label for number, label in partial.items() if marks.get(number) == "partial"}
     return [
-        Row(number, _shortened(text), marks.get(number, ""), number in changed)
+        Row(number, _shortened(text), marks.get(number, ""), number in changed, (), partial.get(number, ""))
         for number, text in enumerate(texts, 1)
     ]
 
@@ -78,7 +85,7 @@ def change_listing(
     """
     added = added_lines(change)
     for file in worst_first(result.files):
-        if judged := (*file.covered, *file.missing, *file.spared):
+        if judged := (*file.covered, *file.missing, *file.spared, *(each.line for each in file.partial)):
             lines = coverage.files.get(file.path) if coverage else None
             rows = file_listing(head, file.path, lines, file, added.get(file.path, ()))
             yield FileListing(file, excerpts(rows, judged, context))
@@ -104,7 +111,9 @@ def added_lines(change: Change | None) -> dict[str, list[int]]:
 
 
 def worst_first(files: Iterable[FileResult]) -> list[FileResult]:
-    return sorted(files, key=lambda file: (-len(file.missing), -len(file.covered), file.path))
+    return sorted(
+        files, key=lambda file: (-len(file.missing), -len(file.partial), -len(file.covered), file.path)
+    )
 
 
 def excerpts(rows: Sequence[Row], wanted: Iterable[int], context: int) -> list[Sequence[Row]]:
