@@ -168,3 +168,27 @@ def test_a_runner_that_is_not_installed_and_a_stale_lock_file_each_say_so(bench)
     assert bench.run(node_project(package("ava"), FEE_CHECK)).problem.title == "Missing toolchain"
     stale = {**node_project(package("mocha", MOCHA), GLOBAL_TEST), "package-lock.json": "{}"}
     assert bench.run(stale).problem.title == "Installing dependencies failed"
+
+
+UNINSTRUMENTED = 'it("is as written", () => expect(String(require("../src/fee").fee)).not.toMatch(/cov_/));\n'
+
+
+def jest_with(script, test):
+    return node_project(package(script, {"jest": "29"}), test)
+
+
+def test_a_step_that_turns_coverage_off_runs_without_it_beside_one_that_is_measured(bench):
+    files = jest_with("jest fee.test && jest plain.test --no-coverage", GLOBAL_TEST)
+    measured = bench.run({**files, "test/plain.test.js": UNINSTRUMENTED}, {"src/fee.js": FEE + TAX})
+    assert measured.lines == {"src/fee.js": BY_ISTANBUL}
+
+
+def test_the_only_step_is_measured_though_it_turns_coverage_off(bench):
+    measured = bench.run(jest_with("jest --coverage=false", GLOBAL_TEST), {"src/fee.js": FEE + TAX})
+    assert measured.lines == {"src/fee.js": BY_ISTANBUL}
+
+
+def test_tests_that_pass_only_without_coverage_are_not_called_failed(bench):
+    problem = bench.run(jest_with("jest --no-coverage", UNINSTRUMENTED), {"src/fee.js": FEE + TAX}).problem
+    assert (problem.title, problem.failed_tests) == ("No coverage report", ())
+    assert "fail with coverage on" in problem.detail

@@ -30,6 +30,7 @@ from mergeward_core.results.recording import CaseRecorder
 _OUTPUT_KEPT = 8000
 _NOT_FOUND = 127
 _KILLED = range(129, 129 + 64)  # by a signal
+NO_REPORT = "No coverage report"
 OWN_COMMAND = "If the tests run another way, set `coverage.command` and `coverage.reports` in .mergeward.yml."
 
 
@@ -270,7 +271,7 @@ class SuiteSession:
 
     def no_report(self, finished: Finished) -> CannotEvaluate:
         detail = f"The tests{self.where} ran, but no coverage of the project's source came of them."
-        return NoReport(finished.error("No coverage report", f"{detail} {OWN_COMMAND}").problem)
+        return NoReport(finished.error(NO_REPORT, f"{detail} {OWN_COMMAND}").problem)
 
     def reports(self, finished: Finished, pattern: str, format: str) -> list[Report]:
         """What the tests left in the scratch folder. With nothing there, later tests may still run."""

@@ -23,6 +23,9 @@ _SWITCHES = {
     Kind.MOCHA: r"-[wb]|--watch|--(no-)?bail",
     Kind.NODE: r"--(experimental-test-coverage|watch)",
 }
+_COVERAGE_OFF = re.compile(
+    r"(?<!\S)--(no-(collect-?)?coverage|(collect-?)?coverage(\.enabled)?[ =]false)(?!\S)", re.IGNORECASE
+)
 # A runner takes one filter by name, so a project that has its own keeps it.
 _NAME_FILTER = re.compile(r"(-[tgfi]|--(test-?[nN]ame-?[pP]attern|f?grep|invert))(=.*)?")
 REPORTERS = {Kind.MOCHA: "mocha_reporter.cjs", Kind.NODE: "node_reporter.cjs"}
@@ -36,15 +39,21 @@ if (!provided && find("vitest")) console.log(require(find("vitest")).version);
 """
 
 
-def measured(step: Step, folder: str, only: Sequence[TestId] = ()) -> Step:
-    """The step, writing `results` and, for jest and vitest, `coverage/lcov.info` in the folder.
+def turns_coverage_off(step: Step) -> bool:
+    own = " ".join(step.words[step.runner_at :])
+    return step.kind in (Kind.JEST, Kind.VITEST) and bool(_COVERAGE_OFF.search(own))
+
+
+def measured(step: Step, folder: str, only: Sequence[TestId] = (), *, coverage: bool = True) -> Step:
+    """The step, writing `results` in the folder. With `coverage`, jest and vitest add `coverage/lcov.info`.
 
     The ids in `only` start with absolute paths.
     """
     if step.kind not in _VALUED:
         return step
     start, own = step.words[: step.runner_at], _without_ours(step.kind, step.words[step.runner_at :])
-    ours = [shlex.quote(flag) for flag in _flags(step.kind, folder) + _selecting(step.kind, only, own)]
+    flags = _flags(step.kind, folder, coverage=coverage) + _selecting(step.kind, only, own)
+    ours = [shlex.quote(flag) for flag in flags]
     if step.kind is Kind.VITEST:
         return replace(step, words=(*start, "run", *own, *ours))
     if step.kind is Kind.NODE or "--" in own:  # what follows a file's name is not read as a flag
@@ -52,19 +61,17 @@ def measured(step: Step, folder: str, only: Sequence[TestId] = ()) -> Step:
     return replace(step, words=(*start, *own, *ours))
 
 
-def _flags(kind: Kind, folder: str) -> list[str]:
+def _flags(kind: Kind, folder: str, *, coverage: bool) -> list[str]:
     results = f"{folder}/results"
     if kind is Kind.JEST:
-        coverage = [
-            "--coverageReporters=lcovonly",
-            f"--coverageDirectory={folder}/coverage",
-            "--coverageThreshold={}",
-        ]
-        return ["--coverage", "--watchAll=false", "--bail=0", *coverage, "--json", f"--outputFile={results}"]
+        report = ["--coverageReporters=lcovonly", f"--coverageDirectory={folder}/coverage"]
+        measuring = ["--coverage", *report, "--coverageThreshold={}"] if coverage else ["--coverage=false"]
+        return [*measuring, "--watchAll=false", "--bail=0", "--json", f"--outputFile={results}"]
     if kind is Kind.VITEST:
-        coverage = ["--coverage.reporter=lcovonly", f"--coverage.reportsDirectory={folder}/coverage"]
+        report = ["--coverage.reporter=lcovonly", f"--coverage.reportsDirectory={folder}/coverage"]
+        measuring = ["--coverage.enabled", "--coverage.reportOnFailure", *report]
         reporters = ["--reporter=default", "--reporter=json", f"--outputFile.json={results}"]
-        return ["--coverage.enabled", "--coverage.reportOnFailure", "--bail=0", *coverage, *reporters]
+        return [*(measuring if coverage else ["--coverage.enabled=false"]), "--bail=0", *reporters]
     reporter = f"{folder}/{REPORTERS[kind]}"
     if kind is Kind.MOCHA:
         return [f"--reporter={reporter}", "--no-bail"]

@@ -1,0 +1,203 @@
+"""Runs the steps of a package's test script, or of its CI's test commands, one at a time."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from importlib.resources import files
+
+from mergeward_checks.suites.ecosystems.javascript import jest, managers, modules, projects, runners, vitest
+from mergeward_checks.suites.ecosystems.javascript.scripts import TESTING, Kind, Step, steps_of_command
+from mergeward_checks.suites.ecosystems.javascript.v8 import NativeCoverage
+from mergeward_checks.suites.ecosystems.session import NO_REPORT, OWN_COMMAND, Finished, shell
+from mergeward_checks.suites.ecosystems.steps import StepRunner, add_note
+from mergeward_core.project.paths import join
+from mergeward_core.results.cases import TestCase, TestId, any_passed, failed_cases
+from mergeward_core.results.console import TapReader
+from mergeward_core.results.jest import read_jest
+from mergeward_core.results.json_lines import read_json_lines
+from mergeward_core.results.recipe import CiStep
+
+NO_TESTS = re.compile(r"No tests? (files )?found")
+_UNBUILT = re.compile(
+    r"Cannot find (module|package)|ERR_MODULE_NOT_FOUND|Failed to (resolve|load url)|TS2307"
+)
+_SELF_MEASURING = (Kind.JEST, Kind.VITEST)
+_RUNNERS = (*_SELF_MEASURING, Kind.MOCHA, Kind.NODE)
+_WHY_NOT_RUN = {
+    Kind.DROPPED: "ESLint is left to the quality gate, and uploads and audits are not run.",
+    Kind.UNSUPPORTED: "It needs a browser or another runtime: set `coverage.command`.",
+    Kind.DELEGATED: "Each of those packages is tested by its own test script instead.",
+}
+
+
+@dataclass(frozen=True)
+class StepRun:
+    kind: Kind
+    folder: str  # of its results and reports, in the suite's scratch folder
+    finished: Finished
+    any_passed: bool
+    any_failed: bool
+    has_report: bool  # whether jest or vitest was asked for its own coverage
+
+    @property
+    def any_ran(self) -> bool:
+        return self.any_passed or self.any_failed
+
+
+class ScriptRunner:
+    def __init__(self, steps: StepRunner, manager: managers.Manager, native: NativeCoverage) -> None:
+        self.steps, self.manager, self.native = steps, manager, native
+        self.session, self.suite = steps.session, steps.suite
+        self._planned = projects.planned_steps(self.session.layout, self.suite)
+        self._command = CiStep("", "")  # the CI's test command that is running, if any
+
+    def run(self, only: Sequence[TestId] | None) -> Iterator[StepRun]:
+        """Runs the test commands' steps in order, and yields after each that runs tests."""
+        session = self.session
+        if session.attempt == 1:
+            self._prepare_for_tests(self._planned)
+        scripts = projects.scripts_of(session.layout, session.folder)
+        for number, command in enumerate(self.suite.recipe.tests or [CiStep("", "")], 1):
+            self._command = command
+            steps = steps_of_command(scripts, command.text) or projects.test_steps(
+                session.layout, session.folder
+            )
+            yield from self._run_command(steps, only, f"step-{number}")
+
+    def _run_command(
+        self, steps: Sequence[Step], only: Sequence[TestId] | None, name: str
+    ) -> Iterator[StepRun]:
+        session = self.session
+        shell_steps: list[Step] = []
+        for number, step in enumerate(steps, 1):
+            if step.kind is Kind.SHELL:
+                shell_steps.append(step)
+            elif step.kind is Kind.BUILD:
+                finished, _ = self._run_steps([*shell_steps, step])
+                if not finished.ok:
+                    session.check(finished)
+            elif step.kind is Kind.CHECK:
+                if self.steps.is_selected(str(step)):
+                    with self.native.settings_as_committed():
+                        self.steps.add(str(step), self._run_steps([*shell_steps, step])[0])
+            elif step.kind in TESTING:
+                # Beside a known runner, an unknown program may be a check of any kind.
+                is_check = step.kind is Kind.OTHER and any(each.kind in _RUNNERS for each in steps)
+                folder = session.for_attempt(f"{name}-{number}")
+                yield from self._run_testing(step, shell_steps, folder, only, is_check=is_check)
+            else:
+                add_note(session, f"Not run{session.where}: `{str(step)[:80]}`. {_WHY_NOT_RUN[step.kind]}")
+
+    def _run_testing(
+        self,
+        step: Step,
+        shell_steps: Sequence[Step],
+        folder: str,
+        only: Sequence[TestId] | None,
+        *,
+        is_check: bool,
+    ) -> Iterator[StepRun]:
+        if only is None or only or (is_check and self.steps.is_selected(str(step))):
+            finished, cases = self._test(step, shell_steps, folder, only or ())
+            if is_check and not cases:
+                self.steps.add(str(step), finished)
+            if finished.ok or cases or not is_check:
+                has_report = step.kind in _SELF_MEASURING and self._wants_coverage(step)
+                failed = bool(failed_cases(cases))
+                yield StepRun(step.kind, folder, finished, any_passed(cases), failed, has_report)
+
+    def _wants_coverage(self, step: Step) -> bool:
+        """A step that turns coverage off is measured only where no other would be."""
+        runs = (each for each in self._planned if each.kind in _RUNNERS)
+        return not runners.turns_coverage_off(step) or all(map(runners.turns_coverage_off, runs))
+
+    def _prepare_for_tests(self, steps: Sequence[Step]) -> None:
+        """npm gives a script these variables."""
+        session = self.session
+        package = session.layout.json(session.folder, managers.MANIFEST)
+        session.env |= {
+            f"npm_package_{key}": str(package[key]) for key in ("name", "version") if key in package
+        }
+        session.env |= {"npm_lifecycle_event": "test", "INIT_CWD": session.checkout()}
+        if any(step.kind in (Kind.MOCHA, Kind.NODE, Kind.OTHER) for step in steps):
+            self.native.enable_source_maps()
+        if session.context.has_setup and any(step.kind is Kind.VITEST for step in steps):
+            modules.provide_for_vitest(session, self.manager, session.folder)
+
+    def _in_shell(self, steps: Sequence[Step]) -> list[str]:
+        script = self.steps.with_paths(" && ".join(map(str, steps)))
+        return self.steps.in_shell(self._command, script) if self._command.preamble else shell(script)
+
+    def _run_after(self, shell_steps: Sequence[Step], step: Step, stdout: str) -> Finished:
+        argv = self._in_shell([*shell_steps, step])
+        return self.session.run(argv, env=self.steps.env(self._command), stdout=stdout)
+
+    def _run_steps(
+        self, steps: Sequence[Step], env: Mapping[str, str] | None = None
+    ) -> tuple[Finished, list[TestCase]]:
+        """With the test cases that the output gives as TAP, if any."""
+        tap = TapReader()
+        variables = {**self.steps.env(self._command), **(env or {})}
+        finished = self.session.run(self._in_shell(steps), env=variables, on_output=tap.feed)
+        if not finished.ok and _UNBUILT.search(finished.output) and self._built():
+            return self._run_steps(steps, env)
+        return finished, tap.cases(succeeded=finished.ok)
+
+    def _test(
+        self, step: Step, shell_steps: Sequence[Step], name: str, only: Sequence[TestId]
+    ) -> tuple[Finished, list[TestCase]]:
+        session = self.session
+        opts_out = runners.turns_coverage_off(step)
+        coverage = self._wants_coverage(step) and not (opts_out and only)
+        finished, printed = self._start(step, shell_steps, name, only, coverage=coverage)
+        if opts_out and coverage and not finished.ok:  # the project may have turned it off for this reason
+            measured, name = finished, f"{name}/without-coverage"
+            finished, printed = self._start(step, shell_steps, name, only, coverage=False)
+            if finished.ok:
+                detail = f"The tests{session.where} pass as they are written, but fail with coverage on."
+                session.missing_report = measured.error(NO_REPORT, f"{detail} {OWN_COMMAND}").problem
+        if step.kind is Kind.OTHER:
+            return finished, session.record(printed)
+        results = session.written(f"{name}/results")
+        if (
+            finished.ok
+            and not results
+            and step.kind is not Kind.NODE
+            and not NO_TESTS.search(finished.output)
+        ):
+            raise session.stopped_early(
+                finished, f"{step.kind} exited with code 0 before it wrote its results."
+            )
+        read = read_jest if step.kind in _SELF_MEASURING else read_json_lines
+        return finished, session.record_files(session.workdir.scratch, results, read)
+
+    def _start(
+        self, step: Step, shell_steps: Sequence[Step], name: str, only: Sequence[TestId], *, coverage: bool
+    ) -> tuple[Finished, list[TestCase]]:
+        session = self.session
+        session.write(f"{name}/.keep", "")
+        for script in filter(None, (runners.REPORTERS.get(step.kind), runners.HOOKS.get(step.kind))):
+            session.write(f"{name}/{script}", files(__package__).joinpath(script).read_text("utf-8"))
+        absolute = [(join(session.workdir.checkout.path, id[0]), *id[1:]) for id in only]
+        asked = runners.measured(step, session.scratch(name), absolute, coverage=coverage)
+        if step.kind not in _SELF_MEASURING:
+            options = (session.env | self.steps.env(self._command)).get("NODE_OPTIONS", "")
+            return self._run_steps([*shell_steps, asked], self.native.variables(options))
+        if coverage and step.kind is Kind.VITEST:
+            asked = vitest.measuring_all_source(session.layout, session.folder, asked)
+        elif coverage and not only:
+            asked = jest.measuring_all_source(session, asked, partial(self._run_after, shell_steps))
+        return self._run_steps([*shell_steps, asked])
+
+    def _built(self) -> bool:
+        """Tests often import what `build` makes, of their own package or of its siblings."""
+        for folder in (self.manager.root, self.session.folder):
+            key = f"build in {folder}"
+            if (
+                "build" in projects.scripts_of(self.session.layout, folder)
+                and key not in self.session.context.done
+            ):
+                self.session.context.done.add(key)
+                return self.session.run([self.manager.name, "run", "build"], cwd=folder).ok
+        return False
