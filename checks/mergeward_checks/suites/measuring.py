@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import TypeVar
 
 from mergeward_checks.suites.command import OwnCommand
 from mergeward_checks.suites.ecosystems import ECOSYSTEMS
@@ -24,6 +25,8 @@ from mergeward_core.project.tree import Tree
 from mergeward_core.results.cases import Recurrence, SuiteCases, TestId
 from mergeward_core.results.gate import BaseFailure
 from mergeward_core.results.plan import Plan, Suite, SuiteKey, Timing
+
+_Answer = TypeVar("_Answer")
 
 
 @dataclass(frozen=True)
@@ -91,10 +94,47 @@ def run_at_base(
     spent: float,
 ) -> tuple[dict[SuiteKey, dict[TestId, BaseFailure] | Problem], tuple[Timing, ...]]:
     """For each suite in `asked`, its failures or what stopped it. `spent` seconds are gone already."""
-    answers: dict[SuiteKey, dict[TestId, BaseFailure] | Problem] = {}
-    if not (keys := [suite.key for suite in plan.suites if suite.key in asked]):
+    return _ask_base(
+        plan,
+        workspace,
+        base,
+        policy,
+        {key: partial(failures_at_base, asked=tests) for key, tests in asked.items()},
+        spent,
+        "Running the failed tests",
+    )
+
+
+def list_at_base(
+    plan: Plan,
+    workspace: Workspace,
+    base: Tree,
+    policy: CoveragePolicy,
+    asked: Collection[SuiteKey],
+    spent: float,
+) -> tuple[dict[SuiteKey, Collection[str] | Problem], tuple[Timing, ...]]:
+    """For each suite in `asked`, the test files that it runs, or the time-out that kept it from saying."""
+    questions = dict.fromkeys(asked, SuiteRunner.list_files)
+    answers, timings = _ask_base(plan, workspace, base, policy, questions, spent, "Listing the test files")
+    if spent + sum(timing.seconds for timing in timings) < policy.timeout:
+        # A suite that cannot be installed runs no file.
+        answers = {key: () if isinstance(files, Problem) else files for key, files in answers.items()}
+    return answers, timings
+
+
+def _ask_base(
+    plan: Plan,
+    workspace: Workspace,
+    base: Tree,
+    policy: CoveragePolicy,
+    questions: Mapping[SuiteKey, Callable[[SuiteRunner], _Answer]],
+    spent: float,
+    doing: str,
+) -> tuple[dict[SuiteKey, _Answer | Problem], tuple[Timing, ...]]:
+    answers: dict[SuiteKey, _Answer | Problem] = {}
+    if not (keys := [suite.key for suite in plan.suites if suite.key in questions]):
         return answers, ()
-    workspace.log(f"Running the failed tests at the merge base, {base.sha[:7]}")
+    workspace.log(f"{doing} at the merge base, {base.sha[:7]}")
     timings: list[Timing] = []
     try:
         with workspace.open(base.sha) as workdir:
@@ -103,9 +143,7 @@ def run_at_base(
             )
             for each in install_suites(context, policy, keys):
                 try:
-                    answers[each.suite.key] = each.problem or failures_at_base(
-                        each.runner, asked[each.suite.key]
-                    )
+                    answers[each.suite.key] = each.problem or questions[each.suite.key](each.runner)
                 except CannotEvaluate as error:
                     answers[each.suite.key] = error.problem
     except CannotEvaluate as error:

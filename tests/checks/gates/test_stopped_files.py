@@ -44,10 +44,30 @@ def test_a_file_that_the_change_leaves_out_is_red(tmp_path, files, change):
 
 @pytest.mark.registry
 @pytest.mark.parametrize(
-    ("change", "runs_base"),
-    [({"tests/test_cart.py": CART_TEST + "\n"}, True), ({"shop/cart.py": CART + "\n"}, False)],
+    ("change", "asks_base"),
+    [
+        ({"tests/test_cart.py": CART_TEST + "\n", "tests/test_new.py": CART_TEST}, False),
+        ({"shop/cart.py": CART + "\n"}, False),
+        ({"conftest.py": IGNORES["conftest.py"] + "\n"}, True),
+    ],
 )
-def test_a_file_that_the_base_leaves_out_too_is_only_named(tmp_path, change, runs_base):
-    found = judged(tmp_path, TWO_FILES | IGNORES, change)
-    assert (found.tests.outcome, "Running the merge base" in found.log) == (Outcome.PASSED, runs_base)
+def test_a_file_that_the_base_leaves_out_too_is_only_named_and_no_test_runs_twice(
+    tmp_path, change, asks_base
+):
+    counter = tmp_path / "runs"
+    counting = {"tests/test_count.py": f"def test_count():\n    open({str(counter)!r}, 'a').write('x')\n"}
+    found = judged(tmp_path, TWO_FILES | IGNORES | counting, change)
+    assert (found.tests.outcome, "at the merge base" in found.log) == (Outcome.PASSED, asks_base)
     assert "Test files that the test command did not run: tests/test_more.py." in found.coverage.notes
+    assert counter.read_text() == "x"
+
+
+@pytest.mark.registry
+def test_listing_the_base_has_only_what_is_left_of_the_time_limit(tmp_path):
+    hangs = {
+        "conftest.py": "import time\n\ntime.sleep(600)\n",
+        ".mergeward.yml": "coverage:\n  timeout: 30\n",
+    }
+    found = judged(tmp_path, TWO_FILES | hangs, IGNORES)
+    assert [problem.title for problem in found.tests.problems] == ["Timed out after 30 s"]
+    assert sum(timing.seconds for timing in found.coverage.timings) < 31

@@ -11,7 +11,7 @@ from mergeward_checks.gates.reports.attribution import BaseAnswers, Questions, q
 from mergeward_checks.gates.reports.stopped_files import FilesAtBase, with_stopped_files
 from mergeward_checks.gates.reports.stored_tests import dump_tests, stored_tests, tests_key
 from mergeward_checks.suites import make_plan, measure
-from mergeward_checks.suites.measuring import run_at_base
+from mergeward_checks.suites.measuring import list_at_base, run_at_base
 from mergeward_checks.suites.needs import with_needs
 from mergeward_checks.suites.sonar import Sonar
 from mergeward_checks.workspace.protocol import Workspace
@@ -19,7 +19,6 @@ from mergeward_core.base.errors import CannotEvaluate, Problem
 from mergeward_core.coverage.measurement import Measurement
 from mergeward_core.findings.result import QualityResult
 from mergeward_core.project.layout import Layout
-from mergeward_core.project.paths import inside
 from mergeward_core.project.tree import Tree
 from mergeward_core.results.cases import SuiteCases
 from mergeward_core.results.gate import explains
@@ -126,26 +125,21 @@ class SuiteReports:
                 known[suite] |= answer
         return BaseAnswers(known, unknown, timings, tuple(notes))
 
-    def _ran_at_base(self, inputs: Inputs, suites: Collection[SuiteKey], may_run: bool) -> FilesAtBase:
-        """Only a whole run shows it, since a runner that is given a file ignores its own exclusions."""
+    def _ran_at_base(
+        self, inputs: Inputs, suites: Collection[SuiteKey], in_doubt: Collection[SuiteKey], spent: float
+    ) -> FilesAtBase:
+        """Stored results answer for all of `suites`. The base itself is asked only about those in doubt."""
         assert inputs.change
         base = inputs.change.base
         try:
             plan = _plan(inputs, base, None)
         except CannotEvaluate:
-            return {}
+            return FilesAtBase({})
         stored = stored_tests(inputs.cache, tests_key(inputs.git.tree_id(base.sha), self._key(plan, inputs)))
-        if stored or not may_run:
-            return {key: each.files.ran for key, each in stored.suites.items()} if stored else {}
-        self.workspace.log(f"Running the merge base, {base.sha[:7]}, to see which test files it runs")
-        # Nested suites stay in the plan, or the outer one would collect their tests.
-        needed = [
-            each
-            for each in plan.suites
-            if any(each.ecosystem == name and inside(each.folder, folder) for name, folder in suites)
-        ]
-        found = measure(replace(plan, suites=tuple(needed)), self.workspace, base, inputs.policy.coverage)
-        return {each.suite.key: each.files.ran for each in found.suites}
+        known = {key: stored.suites[key].files.ran for key in suites if stored and key in stored.suites}
+        rest = [key for key in in_doubt if key not in known]
+        listed, timings = list_at_base(plan, self.workspace, base, inputs.policy.coverage, rest, spent)
+        return FilesAtBase({**known, **listed}, timings)
 
     def _key(self, plan: Plan, inputs: Inputs) -> str:
         """The tests gate lets coverage be stored where tests failed, which must not pass without it."""

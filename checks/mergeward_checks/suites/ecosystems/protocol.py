@@ -1,7 +1,7 @@
 """What every ecosystem provides."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -10,6 +10,7 @@ from mergeward_core.base.errors import CannotEvaluate, Problem
 from mergeward_core.coverage.reports import Report
 from mergeward_core.project.layout import Layout
 from mergeward_core.results.cases import TestCase, TestId, without_ordinal
+from mergeward_core.results.omissions import files_that_ran
 from mergeward_core.results.plan import Suite
 from mergeward_core.results.recording import is_verbatim
 
@@ -50,6 +51,7 @@ class SuiteRunner(ABC):
 
     def __init__(self, session: SuiteSession) -> None:
         self.session = session
+        self.lists_only = False  # a runner that can do so then collects its tests, and runs none
 
     @property
     def may_hide_a_stop(self) -> bool:
@@ -85,6 +87,19 @@ class SuiteRunner(ABC):
         selected = set(selection.ids)  # some runners report each test that a filter left out as skipped
         cases = (case for case in session.cases if case.outcome != "skipped" or case.id in selected)
         return SuiteRun(tuple(cases), (), problem, session.failure)
+
+    def list_files(self) -> Collection[str]:
+        """The test files of a whole run. Raises CannotEvaluate if the time runs out.
+
+        The runner cannot be asked about single files, since it then ignores its own exclusions.
+        """
+        session = self.session
+        self.lists_only = True
+        with session.timed("list the test files"):
+            run = self.test()
+        if run.problem and session.context.is_out_of_time:
+            raise CannotEvaluate(run.problem)
+        return {*session.files.ran, *files_that_ran(run.cases)}
 
     @abstractmethod
     def run_tests(self, only: Sequence[TestId]) -> Sequence[Report]:

@@ -174,6 +174,7 @@ class Python(Ecosystem):
         if self._is_pytest(command):
             self._place_module("pytest_plugin.py", _PYTEST_PLUGIN, start=False)
             ours = ["-p", _PYTEST_PLUGIN, f"--mergeward-results={results}", *_RUN_EVERY_TEST]
+            ours += ["--mergeward-skip"] * self.lists_only
             if "pytest" in argv:
                 argv += [*self._options(is_narrowed), *ours, *self._selecting(only, by_path=not is_narrowed)]
             else:  # a script may not pass its arguments on

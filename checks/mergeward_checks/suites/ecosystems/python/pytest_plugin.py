@@ -15,6 +15,7 @@ import pytest
 def pytest_addoption(parser: Any) -> None:
     parser.addoption("--mergeward-results", help="the file to write test cases to")
     parser.addoption("--mergeward-only", help="a JSON file with the ids of the tests to run")
+    parser.addoption("--mergeward-skip", action="store_true", help="report every test as skipped")
 
 
 def pytest_configure(config: Any) -> None:
@@ -24,6 +25,9 @@ def pytest_configure(config: Any) -> None:
 
 @pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(config: Any, items: list[Any]) -> None:
+    if config.getoption("mergeward_skip"):
+        for item in items:
+            item.add_marker(pytest.mark.skip(reason="only listed"))
     if config.getoption("mergeward_only"):
         with open(config.getoption("mergeward_only"), encoding="utf-8") as file:
             wanted = {tuple(id) for id in json.load(file)}
