@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict
+from decimal import Decimal
 from pathlib import Path
 
 from mergeward_app.config.files import ConfigFile, Sources, names_in, parse_checks, read_checks
@@ -15,6 +16,7 @@ from mergeward_core.policy.layer import SECTIONS, TOP_KEYS
 from mergeward_core.policy.load import POLICY_FILES, parse_policy, policy_file
 from mergeward_core.policy.model import Policy
 from mergeward_core.policy.operator import CONFIG_FILES, OperatorConfig, parse_config
+from mergeward_core.render.wording import threshold
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -133,8 +135,15 @@ def _settings(policy: Policy) -> Iterator[str]:
     for section in SECTIONS:
         for key, value in values[section].items():
             if value != defaults[section][key]:
-                shown = f"{value.normalize():f}%" if key == "threshold" else json.dumps(value)
-                yield f"  {section}.{key}: {shown}"
+                yield f"  {section}.{key}: {_shown(value)}"
+
+
+def _shown(value: object) -> str:
+    if isinstance(value, Decimal):
+        return threshold(value)
+    return json.dumps(
+        value, default=lambda inner: _shown(inner) if isinstance(inner, Decimal) else str(inner)
+    )
 
 
 def _checks(checks: Mapping[str, CheckDefinition]) -> Iterator[str]:

@@ -12,6 +12,7 @@ from mergeward_core.policy.document import read_document
 from mergeward_core.policy.model import (
     ECOSYSTEMS,
     TOOLCHAINS,
+    Component,
     CoveragePolicy,
     CustomLinter,
     FailOn,
@@ -23,9 +24,10 @@ from mergeward_core.policy.model import (
 )
 from mergeward_core.policy.patterns import check_negations, gitignore_pattern
 from mergeward_core.policy.schema import Items, Keys, Seconds, Section, Text, matching, one_of, validate
-from mergeward_core.policy.threshold import parse_threshold
+from mergeward_core.policy.threshold import parse_points, parse_threshold
 
 POLICY_FILE_LIMIT = 64 * 1024
+MAX_COMPONENTS = 200
 SECTIONS = {"tests": TestsPolicy, "coverage": CoveragePolicy, "quality": QualityPolicy}
 TOP_KEYS = ("mode", "strict")  # those outside any section
 POLICY_KEYS = (
@@ -50,9 +52,24 @@ def _distinct(items: tuple[Any, ...]) -> tuple[Any, ...]:
     return items
 
 
+def _not_empty(patterns: tuple[str, ...]) -> tuple[str, ...]:
+    if not patterns:
+        raise ValueError("must list at least one pattern")
+    return patterns
+
+
+def _few(components: tuple[Any, ...]) -> tuple[Any, ...]:
+    if len(components) > MAX_COMPONENTS:
+        raise ValueError(f"lists more than {MAX_COMPONENTS}, which is the limit")
+    return components
+
+
 Patterns = Annotated[
     Items[Annotated[Text, AfterValidator(gitignore_pattern)]], AfterValidator(check_negations)
 ]
+Name = Annotated[str, matching(r"\S.{0,63}", "a name of one line and at most 64 characters")]
+Percentage = Annotated[Decimal, BeforeValidator(lambda value: parse_threshold(str(value)))]
+Points = Annotated[Decimal, BeforeValidator(lambda value: parse_points(str(value)))]
 UploadName = Annotated[
     str, matching(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}", "a name of letters, digits, ., _ and -")
 ]
@@ -84,11 +101,18 @@ class TestsLayer(Section):
     before: Text | None = None
 
 
+class ComponentEntry(Section):
+    name: Name
+    paths: Annotated[Patterns, AfterValidator(_not_empty)]
+    threshold: Percentage | None = None
+    branches: Percentage | None = None
+    max_drop: Points | None = None
+    max_drop_below: Percentage | None = None
+
+
 class CoverageLayer(Section):
     enabled: bool = CoveragePolicy.enabled
-    threshold: Annotated[Decimal, BeforeValidator(lambda value: parse_threshold(str(value)))] = (
-        CoveragePolicy.threshold
-    )
+    threshold: Percentage = CoveragePolicy.threshold
     min_lines: Annotated[int, Field(ge=0)] = CoveragePolicy.min_lines
     exclude: Patterns = ()
     ecosystems: Annotated[Items[Annotated[str, one_of(*ECOSYSTEMS)]], AfterValidator(_distinct)] = ()
@@ -98,11 +122,15 @@ class CoverageLayer(Section):
     timeout: Seconds = CoveragePolicy.timeout
     uploads: Annotated[Items[UploadName], AfterValidator(_distinct)] = ()
     include: Patterns = ()
+    branches: Percentage | None = None
+    max_drop: Points | None = None
+    max_drop_below: Percentage | None = None
+    components: Annotated[Items[ComponentEntry], AfterValidator(_distinct), AfterValidator(_few)] = ()
     mode: ModeName = Policy.mode
 
 
 class LinterEntry(Section):
-    name: Annotated[str, matching(r"\S.{0,63}", "a name of one line and at most 64 characters")]
+    name: Name
     command: Text
 
 
@@ -131,6 +159,8 @@ class Layer(Section):
         }
         if "tests.quarantine" in found:
             found["tests.quarantine"] = tuple(QuarantinedTest(**dict(e)) for e in self.tests.quarantine)
+        if "coverage.components" in found:
+            found["coverage.components"] = tuple(Component(**dict(e)) for e in self.coverage.components)
         if "quality.linters" in found:
             found["quality.linters"] = tuple(CustomLinter(e.name, e.command) for e in self.quality.linters)
         return found

@@ -31,6 +31,18 @@ class TestsPolicy:
 
 
 @dataclass(frozen=True)
+class Component:
+    """Its limits hold in addition to the repository's. None is no limit."""
+
+    name: str
+    paths: tuple[str, ...]  # gitignore patterns
+    threshold: Decimal | None = None
+    branches: Decimal | None = None
+    max_drop: Decimal | None = None
+    max_drop_below: Decimal | None = None
+
+
+@dataclass(frozen=True)
 class CoveragePolicy:
     enabled: bool = True
     threshold: Decimal = Decimal(80)
@@ -44,6 +56,10 @@ class CoveragePolicy:
     uploads: tuple[str, ...] = ()
     include: tuple[str, ...] = ()
     mode: Mode | None = None  # None follows the policy's own
+    branches: Decimal | None = None  # the percentage of changed branches that must be taken
+    max_drop: Decimal | None = None  # the points by which the total may fall
+    max_drop_below: Decimal | None = None  # a total that stays at this percentage may fall by any amount
+    components: tuple[Component, ...] = ()
 
 
 @dataclass(frozen=True)
