@@ -54,6 +54,15 @@ async def broken_since(tx: Tx, run_ids: Collection[int]) -> dict[int, BrokenSinc
 
 async def unmeasured(tx: Tx, only: Filter, branch: str | None = None) -> dict[int, int]:
     """By repository: that run, if it gave no total, so that the branch's earlier totals are out of date."""
+    return await _last_runs(tx, branch, only, _gave_no_total())
+
+
+async def without_figure(tx: Tx, only: Filter) -> Collection[int]:
+    """The repositories that are `broken` or `unmeasured`."""
+    return await _last_runs(tx, None, only, _broke(runs) | _gave_no_total())
+
+
+def _gave_no_total() -> ColumnElement[bool]:
     newest_total = (
         select(totals.c.id)
         .where(totals.c.repository_id == runs.c.repository_id, totals.c.branch == runs.c.branch)
@@ -71,7 +80,7 @@ async def unmeasured(tx: Tx, only: Filter, branch: str | None = None) -> dict[in
         total.c.total > 0,
         total.c.run_id >= func.coalesce(ran_in.scalar_subquery(), runs.c.id),
     )
-    return await _last_runs(tx, branch, only, ~measured.correlate(runs))
+    return ~measured.correlate(runs)
 
 
 async def _last_runs(tx: Tx, branch: str | None, *conditions: ColumnElement[bool]) -> dict[int, int]:

@@ -89,6 +89,10 @@ def among(ids: Collection[int]) -> Filter:
     return repositories.c.id.in_(ids)
 
 
+def name_has(text: str) -> Filter:
+    return _NAME.contains(text.lower(), autoescape=True) if text else ALL
+
+
 async def find(tx: Tx, *only: Filter) -> list[Installed]:
     """By name, also those that are no longer active."""
     query = select_fields(Installed, repositories).where(*only)
@@ -129,9 +133,14 @@ async def active_by_id(
 async def search(tx: Tx, *only: Filter, text: str, after: str, limit: int) -> list[Installed]:
     """Active ones whose name contains `text`, by name."""
     query = select(repositories.c.id).where(repositories.c.active, after.lower() < _NAME, *only)
-    if text:
-        query = query.where(_NAME.contains(text.lower(), autoescape=True))
+    query = query.where(name_has(text))
     return await find(tx, among(list(await tx.scalars(query.order_by(_NAME).limit(limit)))))
+
+
+async def active_names(tx: Tx, only: Filter) -> list[tuple[int, str]]:
+    """Each one's id and name."""
+    query = select(repositories.c.id, repositories.c.full_name).where(repositories.c.active, only)
+    return [(row[0], row[1]) for row in (await tx.execute(query)).all()]
 
 
 async def count_active(tx: Tx, only: Filter) -> int:

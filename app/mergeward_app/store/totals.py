@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from sqlalchemy import (
     BigInteger,
@@ -86,20 +87,39 @@ async def recent(tx: Tx, only: Filter, pushes: int, branch: str | None = None) -
 
     By default, the branch is each repository's default branch. Totals with no lines are left out.
     """
-
-    def its_own(table: FromClause) -> ColumnElement[bool]:
-        on_branch = table.c.branch == (branch or repositories.c.default_branch)
-        return (table.c.repository_id == repositories.c.id) & on_branch
-
-    earlier = totals.alias()
-    oldest = (
-        select(earlier.c.id).where(its_own(earlier)).order_by(earlier.c.id.desc()).offset(pushes - 1).limit(1)
-    )
-    is_recent = totals.c.id >= func.coalesce(oldest.correlate(repositories).scalar_subquery(), 0)
+    is_recent = _its_own(totals, branch) & (totals.c.id >= _oldest_of(pushes, branch))
     query = (
         select_fields(Total, totals)
-        .join_from(repositories, totals, its_own(totals) & is_recent)
+        .join_from(repositories, totals, is_recent)
         .where(totals.c.total > 0, only)
         .order_by(totals.c.repository_id, totals.c.id)
     )
     return [Total(*row) for row in (await tx.execute(query)).all()]
+
+
+class Trend(NamedTuple):
+    tenths: int  # of a percent, rounded down
+    change: int  # in the same unit
+
+
+async def trends(tx: Tx, only: Filter, pushes: int) -> dict[int, Trend]:
+    """By repository, from the first and the last of the totals that `recent` gives."""
+    tenths = totals.c.covered.cast(BigInteger) * 1000 // totals.c.total
+    own = select(tenths).where(_its_own(totals, None), totals.c.total > 0).correlate(repositories).limit(1)
+    first = own.where(totals.c.id >= _oldest_of(pushes, None)).order_by(totals.c.id).scalar_subquery()
+    last = own.order_by(totals.c.id.desc()).scalar_subquery()
+    rows = await tx.execute(select(repositories.c.id, first, last).where(only))
+    return {key: Trend(now, now - before) for key, before, now in rows.all() if before is not None}
+
+
+def _its_own(table: FromClause, branch: str | None) -> ColumnElement[bool]:
+    on_branch = table.c.branch == (branch or repositories.c.default_branch)
+    return (table.c.repository_id == repositories.c.id) & on_branch
+
+
+def _oldest_of(pushes: int, branch: str | None) -> ColumnElement[int]:
+    """The id at which a repository's last `pushes` totals begin."""
+    earlier = totals.alias()
+    newest_first = select(earlier.c.id).where(_its_own(earlier, branch)).order_by(earlier.c.id.desc())
+    oldest = newest_first.offset(pushes - 1).limit(1)
+    return func.coalesce(oldest.correlate(repositories).scalar_subquery(), 0)

@@ -2,7 +2,8 @@
 
 from starlette.responses import Response
 
-from mergeward_app.http.pages import summaries
+from mergeward_app.http.pages import fleet_order, summaries
+from mergeward_app.http.pages.fleet_order import FleetQuery
 from mergeward_app.http.pages.request import PageRequest
 from mergeward_app.http.paging import page_of
 from mergeward_app.store import backfill, repositories, toggles, waivers
@@ -12,18 +13,11 @@ PAGE, RECENT_WAIVERS = 50, 5
 
 async def show(request: PageRequest) -> Response:
     services, viewer = request.services, request.viewer
+    query = FleetQuery(*(request.query(name).strip() for name in ("q", "sort", "coverage", "trend", "after")))
     async with services.db.read() as tx:
         failing = await summaries.failing(tx, services.configuration, viewer.sees)
-        only = [repositories.among(failing)] if request.query("only") == "failing" else []
-        matches = await repositories.search(
-            tx,
-            viewer.sees,
-            *only,
-            text=request.query("q").strip(),
-            after=request.query("after"),
-            limit=PAGE + 1,
-        )
-        shown = page_of(matches, PAGE, lambda each: each.full_name)
+        only = repositories.among(failing) if request.query("only") == "failing" else repositories.ALL
+        shown = await fleet_order.listed(tx, query, viewer.sees & only, PAGE)
         rows = await summaries.summarise(tx, services.configuration, shown.content)
         checks = await toggles.enabled(tx, services.configuration.checks)
         total = await repositories.count_active(tx, viewer.sees)
@@ -35,6 +29,7 @@ async def show(request: PageRequest) -> Response:
         rows=rows,
         after=shown.after,
         checks=[check for check in checks if any(check.slug in row.results for row in rows)],
+        choices={"coverage": fleet_order.COVERAGE, "trend": fleet_order.TRENDS},
         total=total,
         progress=progress,
         failing=len(failing),
