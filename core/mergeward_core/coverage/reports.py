@@ -11,6 +11,7 @@ from mergeward_core.coverage.formats import parse_report
 from mergeward_core.coverage.formats.go import executable_lines
 from mergeward_core.coverage.formats.record import Record, Unreadable
 from mergeward_core.coverage.hits import Coverage, Lines
+from mergeward_core.coverage.marks import find_marks, lines_of
 from mergeward_core.coverage.paths.names import needs_folding
 from mergeward_core.coverage.paths.resolver import ResolvedRecord, Resolver
 from mergeward_core.project.languages import language_for
@@ -79,6 +80,10 @@ def _lines(resolved: ResolvedRecord, tree: Tree) -> Lines:
     record, path = resolved.record, resolved.paths[0]
     lines = executable_lines(record.blocks, tree.read(path)) if record.blocks else record.lines
     language = language_for(path)
+    if language and (late := language.marks.ignored_late) and late in (source := Source(tree, path)).content:
+        lines = lines.without(
+            lines_of(mark for mark in find_marks(source) if late in source.lines[mark.line])
+        )
     return lines.without(Source(tree, path).test_lines) if language and language.tests.inline else lines
 
 

@@ -45,3 +45,9 @@ def test_two_entries_of_one_name_under_two_roots_do_not_pool_their_hits():
     content = cobertura([("a.py", "-----"), ("a.py", "+")], sources=["/repo/api", "/repo/web"])
     coverage = read({"api/a.py": CODE, "web/a.py": "run()\n"}, content)
     assert (marks_of(coverage.files["api/a.py"]), "api/a.py" in coverage.ambiguous) == ("-----", True)
+
+
+def test_nocov_holds_in_a_result_set_as_in_the_formatters_report():
+    text = "run\n# :nocov:\nstop\nrest\n# :nocov:\nrun\n"
+    raw = '{"RSpec": {"coverage": {"/repo/a.rb": {"lines": [1, null, 0, 1, null, 0]}}, "timestamp": 1}}'
+    assert marks_of(read({"a.rb": text}, raw).files["a.rb"]) == "+    -"

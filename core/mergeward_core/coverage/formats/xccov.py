@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from operator import attrgetter
 
-from msgspec import Struct
+from msgspec import Raw, Struct
 
 from mergeward_core.coverage.formats.record import Record, Unreadable, lines_of, row_of
 from mergeward_core.coverage.formats.structured import LineNumber, Rows, decode_as, whole
 
+_NAME = "xccov's JSON"
 _TOTALS = re.compile(rb'"executableLines"\s*+:')
 
 
@@ -24,6 +26,11 @@ def parse(content: Iterable[bytes]) -> Iterator[Record]:
             "is xccov's summary, which does not say which lines ran; "
             "write it with `xcrun xccov view --archive --json`, not `--report`"
         )
-    for name, lines in decode_as(text, dict[str, Rows[_XcodeLine]], "xccov's JSON").items():
-        if rows := [row_of(str(each.line), each.execution_count > 0) for each in lines if each.is_executable]:
-            yield Record(name, lines_of(rows))
+    files = decode_as(text, dict[str, Raw], _NAME)
+    for name in list(files):
+        lines = decode_as(files.pop(name), Rows[_XcodeLine], _NAME)
+        rows = bytearray()
+        for each in filter(attrgetter("is_executable"), lines):
+            rows += row_of(str(each.line), each.execution_count > 0)
+        if rows:
+            yield Record(name, lines_of([bytes(rows)]))

@@ -80,6 +80,10 @@ class Tests(NamedTuple):
     collected_path: str = ""  # the runner finds tests by this, so a file that stops matching no longer runs
     collected_folder: str = ""  # or by lying in this, under any name
     collected_class: bytes = b""  # a class's header: groups `name`, and `prefix` if the runner collects it
+    guard: str = ""  # in an attribute: the tests' build has the item, though another build may too
+    exports: bytes = (
+        b""  # where folders are imported, and not files: its group is a name that a file declares
+    )
     inline: Callable[["Node", bytes], Spans] | None = None  # finds the tests inside a source file
 
 
@@ -92,6 +96,7 @@ class Marks(NamedTuple):
     ignore_comment: str = ""
     ignore_attribute: str = ""
     ignore_file: bytes = b""
+    ignored_late: bytes = b""  # a mark that the tool applies only after it has written its raw results
 
 
 class BuildScript(NamedTuple):

@@ -49,6 +49,7 @@ _RUBY = Language(
     marks=Marks(
         comments=(r":nocov:|rubocop:\s*(?:disable|todo|ignore)",),
         ignore_comment=r"^#\s*:nocov:|\bsimplecov:(?:dis|en)able\b",
+        ignored_late=b":nocov:",
     ),
     files=Files(
         tooling=r"(?:^|/)(?:config/(?:boot|environment|puma|deploy|spring|importmap)|extconf)\.rb$",
