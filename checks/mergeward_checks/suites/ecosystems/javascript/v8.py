@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from functools import cached_property
 from urllib.parse import unquote
 
+from mergeward_checks.suites.ecosystems.javascript.dropped import drops_source
 from mergeward_checks.suites.ecosystems.javascript.managers import MANIFEST, with_tool
 from mergeward_checks.suites.ecosystems.session import Finished, SuiteSession
 from mergeward_core.base.text import decode
@@ -16,7 +17,6 @@ from mergeward_core.project.paths import upward
 
 _C8 = "c8@10"
 _SETTINGS = (".c8rc", ".c8rc.json", ".nycrc", ".nycrc.json")
-_DROPPED_BY_NAME = re.compile(r"-test\.\w+$|(?:^|/)test-[^/]*$")
 _NONE_RAN = re.compile(
     r"^[^\w\n]*+(0 passing|(tests|pass) ++0|1\.\.0|No specs found|0 tests passed|Passed: ++0)\s", re.MULTILINE
 )
@@ -106,7 +106,7 @@ class NativeCoverage:
             layout.first(folder, *_SETTINGS) or {"c8", "nyc"} & layout.json(folder, MANIFEST).keys()
             for folder in upward(self.session.folder)
         )
-        if has_settings or not any(map(_DROPPED_BY_NAME.search, loaded)):
+        if has_settings or not drops_source(layout.tree, loaded):
             return []
         return ["--exclude=**/*.config.*", "--exclude=**/.*rc.*", "--exclude=test/**"]
 
