@@ -12,6 +12,10 @@ from tests.support.changes import change_of, coverage_of, verdict
 
 CODE = "run()\n"
 PYTEST = "def test_total(cart):\n    assert cart.total() == 1\n"
+GTEST = "TEST(Fee, Adds) {\n  f();\n}\n"
+USES_UTIL = '#include "util/testutil.h"\n'
+FOR_TESTS = '#[cfg(any(test, feature = "private"))]\n'
+RUST_USE = "#[cfg(test)]\nmod tests {\n    use crate::test_helpers::*;\n}\n"
 JEST = "it('adds', () => {\n  expect(add(1, 1)).toBe(2);\n});\n"
 JUNIT = "import org.junit.Test;\nclass A {\n  @Test\n  void adds() { add(); }\n}\n"
 RUST = "fn f() {\n    g();\n}\n"
@@ -120,6 +124,16 @@ def test_a_test_is_left_out_with_its_evidence(path, text, evidence):
         ),
         ("src/fixtures/round.js", {"src/round.test.js": f"import './fixtures/round'\n{JEST}"}, "measured"),
         ("pkg/httpmock/registry.go", {"cmd/a_test.go": 'import "acme/pkg/httpmock"'}, "test"),
+        ("util/testutil.cc", {"a_test.cc": USES_UTIL + GTEST, "benchmarks/b.cc": USES_UTIL}, "test"),
+        ("util/testutil.cc", {"a_test.cc": USES_UTIL + GTEST, "b.cc": "// see testutil\n"}, "test"),
+        ("util/testutil.cc", {"a_test.cc": USES_UTIL + GTEST, "b.cc": USES_UTIL}, "measured"),
+        (
+            "src/fakeClock.js",
+            {"a.test.js": f"import './fakeClock'\n{JEST}", "mockMode.js": "fakeClock", "b.js": "mockMode"},
+            "measured",
+        ),
+        ("src/test_helpers/mod.rs", {"src/lib.rs": f"{FOR_TESTS}pub mod test_helpers;\n{RUST_USE}"}, "test"),
+        ("src/test_helpers/mod.rs", {"src/lib.rs": f"pub mod test_helpers;\n{RUST_USE}"}, "measured"),
         ("examples/tour.py", {}, "excluded"),
         ("crates/a/benches/speed.rs", {"crates/a/Cargo.toml": ""}, "excluded"),
         ("samples/tour.py", {"shop/cart.py": CODE}, "excluded"),
@@ -131,6 +145,23 @@ def test_a_test_is_left_out_with_its_evidence(path, text, evidence):
 )
 def test_a_folder_is_judged_by_what_it_holds_and_where_it_lies(path, beside, status):
     assert judged(path, base=beside).status == status
+
+
+@pytest.mark.parametrize(
+    ("path", "beside", "status"),
+    [
+        ("run/stub.go", {"cmd/a.go": 'package a\nimport "acme/run"\nvar stub = run.Real()\n'}, "test"),
+        ("run/stub.go", {"cmd/a.go": 'package a\nimport r "acme/run"\nvar b = r.Stub()\n'}, "measured"),
+        ("run/stub.go", {"run/run.go": "package run\nvar b = Stub()\n"}, "measured"),
+        ("run/stub.go", {"run/stub_test.go": "package run\nvar b = Stub()\n"}, "test"),
+        ("run/test.go", {}, "test"),
+        ("run/real.go", {}, "measured"),
+    ],
+)
+def test_a_go_helper_is_used_by_the_names_that_it_declares(path, beside, status):
+    base = {"cmd/a_test.go": 'package a\nimport "acme/run"\nvar b = run.Stub()\n'} | beside
+    text = "package run\nfunc Stub() int {\n\treturn 1\n}\n"
+    assert verdict(base, {path: text}, {path: "  -"}).files[0].status == status
 
 
 @pytest.mark.parametrize(

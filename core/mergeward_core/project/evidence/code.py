@@ -12,7 +12,7 @@ _MAX_MATCHES = 2000
 _SEARCHED_BYTES = 256 * 1024
 
 
-def lines_with(pattern: bytes, source: Source) -> Iterator[int]:
+def lines_with(pattern: bytes, source: Source, *, in_strings: bool = False) -> Iterator[int]:
     """Where a match, or its group if it has one, starts in code. Without a match nothing is parsed."""
     for found in islice(_matches(pattern, source), _MAX_MATCHES):
         start = found.start(1) if found.lastindex else found.end() - len(found[0].lstrip())
@@ -21,7 +21,7 @@ def lines_with(pattern: bytes, source: Source) -> Iterator[int]:
             is_code = bool(source.statements_at(line))
         else:
             node = source.root.named_descendant_for_byte_range(start, start + 1)
-            is_code = node is not None and not re.search(_NOT_CODE, node.type)
+            is_code = node is not None and not re.search("comment" if in_strings else _NOT_CODE, node.type)
         if is_code:
             yield line
 

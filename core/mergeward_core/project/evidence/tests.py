@@ -49,17 +49,22 @@ class TestEvidence:
     def __init__(self, places: Places, ran: Set[str] = frozenset()) -> None:
         self._places = places
         self._ran = ran
-        self._helpers = HelperEvidence(places, self.of_path)
+        self._helpers = HelperEvidence(places, self._of_own)
         self._of_folder = cache(self._test_root)
         self._is_root = cache(self._holds_tests)
 
     def of(self, source: Source) -> str:
         """From the file's syntax tree, whatever its name."""
+        return self._of_own(source) or (
+            "" if SHIPPED_FOLDER.search(source.path) else self._helpers.of(source)
+        )
+
+    def _of_own(self, source: Source) -> str:
+        """Whoever uses the file."""
         if evidence := self._of_folder(source.path.rpartition("/")[0]):
             return evidence
         is_suggestive = _is_suggestive(source.path)
-        evidence = self._of_suggestive(source, has_in_code) if is_suggestive else self._of_any(source)
-        return evidence or ("" if SHIPPED_FOLDER.search(source.path) else self._helpers.of(source))
+        return self._of_suggestive(source, has_in_code) if is_suggestive else self._of_any(source)
 
     def of_path(self, path: str) -> str:
         """For a whole project. It parses nothing, and reads a file only if its name suggests a test."""

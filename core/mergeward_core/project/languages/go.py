@@ -98,6 +98,8 @@ _GO = Language(
         definition=rb"^func[ \t]+(?:\([^)\n]*\)[ \t]+)?((?:Test|Fuzz|Example)\w*)\(",
         skip_marks=(r"\b[tb]\.Skip(?:f|Now)?(?=\()|^//go:build\s+ignore",),
         collected_path=r"_test\.go$",
+        # A method belongs to its receiver's type, and a member of a group follows a tab.
+        exports=rb"(?m)^(?:(?:func|type|var|const) |func \((?:\w++ )?\*?|\t(?=[A-Z]\w*+ ++= ))(?!_ )(\w++)",
     ),
     marks=Marks(comments=(r"lint:(?:file-)?ignore",)),
     files=Files(

@@ -148,6 +148,7 @@ _RUST = Language(
         declared=_declared_for_tests,
         definition=rb"^[ \t]*#\[(?:\w+::)?(?:rs)?test\b[^{]{0,600}?\bfn[ \t]+(\w+)",
         skip_marks=(r"#\[ignore\b\]?",),
+        guard=r"^#\[cfg\((?:any\()?test\b",
         inline=_inline_tests,
     ),
     marks=Marks(
