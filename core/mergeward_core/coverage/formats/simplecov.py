@@ -67,6 +67,6 @@ def _runs(text: bytearray) -> list[dict[str, Raw]]:
 
 
 def _states(file: Raw) -> bytes:
-    is_bare = memoryview(file)[:1] == b"["  # before SimpleCov 0.18 a file was its counts alone
+    is_bare = memoryview(file)[0] == ord("[")  # before SimpleCov 0.18 a file was its counts alone
     counts = decode_as(file, _Counts, _NAME) if is_bare else decode_as(file, _RubyFile, _NAME).lines
     return bytes(_NO_CODE if not isinstance(hits, int) else _RAN if hits > 0 else _MISSED for hits in counts)

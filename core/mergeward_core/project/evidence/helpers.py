@@ -85,18 +85,23 @@ class HelperEvidence:
         """Where a folder is imported whole, a file is used by the names that it declares."""
         folder = posixpath.dirname(source.path)
         package = posixpath.basename(folder)
-        names = b"|".join(re.findall(_conventions(source).exports, source.content)) or b"(?!)"
+        exports = _conventions(source).exports
+        names = b"|".join(map(re.escape, exports(source.root) if exports and source.root else ())) or b"(?!)"
         for path in self._places.below(folder) if folder else self._tree.paths:
             if posixpath.dirname(path) == folder and family_of(path) == family_of(source.path):
-                yield Source(self._tree, path), rb"\b(?:%b)\b" % names
+                yield Source(self._tree, path), rb"(?<![\w.])(?:%b)\b(?! ++[\w*\[]|:)" % names  # not a field
         # A module's path ends like the folder's, at least from the module's own folder on.
         inner = folder.removeprefix(self._places.project_of(source.path)).strip("/")
         for path in self._index(family_of(source.path)).get(f"/{package}", ()):
             user = Source(self._tree, path)
             imported = rb'(?m)^(?:import)?[ \t(]*+([\w.]*+)[ \t]*+"[^"\n]*%b"' % _escaped(inner)
             if found := re.search(imported, user.content):
-                is_whole = found[1] in (b"_", b".") or re.search(_HELPER, package)
-                qualified = rb"\b%b\.(?:%b)\b" % (found[1] or _escaped(package), names)
+                is_all_helpers = re.search(_HELPER, package)
+                is_whole = found[1] in (b"_", b".") or (is_all_helpers and self._is_test(path))
+                qualified = rb"\b%b\.(?:%b)" % (
+                    found[1] or _escaped(package),
+                    rb"\w" if is_all_helpers else rb"(?:%b)\b" % names,
+                )
                 yield user, _escaped(f'{inner}"') if is_whole else qualified
 
     def _read_index(self, family: str | None) -> dict[str, list[str]]:
@@ -128,10 +133,15 @@ def _is_named(source: Source) -> bool:
 
 
 def _is_for_tests(source: Source, line: int) -> bool:
-    """Whether the line is in an inline test, or only declares a module that the tests' build asks for."""
+    """Whether the line is in an inline test, or in a definition that is there for the tests."""
     guard = _conventions(source).guard
-    attributes = (text for one in source.statements_at(line) if one.defines for text in one.attributes)
-    return line in source.test_lines or bool(guard and any(re.search(guard, text) for text in attributes))
+    statement = next(iter(source.statements_at(line)), None) if guard else None
+    while statement:
+        head = (*statement.attributes, decode(source.lines[statement.first]))
+        if statement.defines and any(re.search(guard, text) for text in head):
+            return True
+        statement = statement.parent
+    return line in source.test_lines
 
 
 def _is_under_test(source: Source, tests: set[str]) -> bool:

@@ -1,8 +1,11 @@
 """Go, and the build constraints that leave a file out on other platforms."""
 
+from __future__ import annotations
+
 import re
-from collections.abc import Callable, Iterable, Set
+from collections.abc import Callable, Iterable, Iterator, Set
 from functools import partial
+from typing import TYPE_CHECKING
 
 from mergeward_core.project.languages.language import (
     Files,
@@ -11,6 +14,9 @@ from mergeward_core.project.languages.language import (
     Syntax,
     Tests,
 )
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
 
 
 def _tags(names: str) -> frozenset[str]:
@@ -73,6 +79,19 @@ def _term(stack: list[str], built_for: Set[str]) -> int:
     return _UNKNOWN
 
 
+def _exports(root: Node) -> Iterator[bytes]:
+    """The top level's names. A method goes by its receiver's type."""
+    waiting = list(root.named_children)
+    while waiting:
+        node = waiting.pop()
+        if receiver := node.child_by_field_name("receiver"):
+            yield from re.findall(rb"(\w++)\s*+[\[)]", receiver.text or b"")[:1]
+        elif names := node.children_by_field_name("name"):
+            yield from (name.text for name in names if name.text and name.text != b"_")
+        elif node.type != "import_declaration":
+            waiting += node.named_children
+
+
 _GO = Language(
     "Go",
     Syntax(
@@ -98,8 +117,8 @@ _GO = Language(
         definition=rb"^func[ \t]+(?:\([^)\n]*\)[ \t]+)?((?:Test|Fuzz|Example)\w*)\(",
         skip_marks=(r"\b[tb]\.Skip(?:f|Now)?(?=\()|^//go:build\s+ignore",),
         collected_path=r"_test\.go$",
-        # A method belongs to its receiver's type, and a member of a group follows a tab.
-        exports=rb"(?m)^(?:(?:func|type|var|const) |func \((?:\w++ )?\*?|\t(?=[A-Z]\w*+ ++= ))(?!_ )(\w++)",
+        guard=r"^func [^{]*\btesting\.(?:TB|[TBF])\b",
+        exports=_exports,
     ),
     marks=Marks(comments=(r"lint:(?:file-)?ignore",)),
     files=Files(

@@ -80,10 +80,9 @@ class Tests(NamedTuple):
     collected_path: str = ""  # the runner finds tests by this, so a file that stops matching no longer runs
     collected_folder: str = ""  # or by lying in this, under any name
     collected_class: bytes = b""  # a class's header: groups `name`, and `prefix` if the runner collects it
-    guard: str = ""  # in an attribute: the tests' build has the item, though another build may too
-    exports: bytes = (
-        b""  # where folders are imported, and not files: its group is a name that a file declares
-    )
+    guard: str = ""  # in a definition's head or attributes: it is there for the tests, in any file
+    # Where a folder is imported whole: the names by which other files use this one.
+    exports: Callable[["Node"], Iterable[bytes]] | None = None
     inline: Callable[["Node", bytes], Spans] | None = None  # finds the tests inside a source file
 
 
