@@ -122,11 +122,11 @@ class CoverageLayer(Section):
     timeout: Seconds = CoveragePolicy.timeout
     uploads: Annotated[Items[UploadName], AfterValidator(_distinct)] = ()
     include: Patterns = ()
+    mode: ModeName = Policy.mode
     branches: Percentage | None = None
     max_drop: Points | None = None
     max_drop_below: Percentage | None = None
     components: Annotated[Items[ComponentEntry], AfterValidator(_distinct), AfterValidator(_few)] = ()
-    mode: ModeName = Policy.mode
 
 
 class LinterEntry(Section):

@@ -17,7 +17,7 @@ def test_limits_and_components_are_read():
         "components: [{name: Pay API, paths: [./src/pay, '!*.sql'], threshold: 100, max_drop: 0}]"
     )
     assert (policy.branches, policy.max_drop, policy.max_drop_below) == (75, Decimal("0.5"), 90)
-    assert policy.components == (Component("Pay API", ("src/pay", "!*.sql"), 100, None, 0),)
+    assert policy.components == (Component("Pay API", ("/src/pay", "!*.sql"), 100, None, 0),)
 
 
 def test_null_is_no_limit():
