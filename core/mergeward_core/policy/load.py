@@ -9,18 +9,21 @@ from typing import TYPE_CHECKING
 from mergeward_core.base.errors import ConfigError
 from mergeward_core.base.text import readable
 from mergeward_core.diff.change import Change
+from mergeward_core.policy.codecov import CODECOV_FILES, codecov_file
 from mergeward_core.policy.model import Policy
 from mergeward_core.policy.threshold import parse_threshold
 from mergeward_core.project.classify import in_test_folder, is_sample_or_vendored
 from mergeward_core.project.tree import Tree
 
 if TYPE_CHECKING:
+    from mergeward_core.policy.codecov.translate import Translation
     from mergeward_core.policy.layer import Layer
     from mergeward_core.policy.operator import OperatorConfig
 
 __all__ = [
     "POLICY_FILES",
     "only_file",
+    "parse_codecov",
     "parse_policy",
     "parse_threshold",
     "policy_edit_note",
@@ -39,7 +42,7 @@ POLICY_FILES = tuple(
 _MISPLACED = re.compile(
     r"(?:\.github/|\.config/)?(?:\.mergeward|\.?mergeward\.(?:ya?ml(?:\.txt)?|json|toml))|.*/\.mergeward\.ya?ml"
 )
-_MAX_NAMED = 3
+_MAX_NAMED, _MAX_LEFT_OUT = 3, 20
 
 
 def only_file(paths: Iterable[str], spellings: tuple[str, ...]) -> str | None:
@@ -56,9 +59,11 @@ def policy_file(paths: Collection[str]) -> str | None:
 
 
 def read_policy(tree: Tree, config: "OperatorConfig | None" = None, full_name: str = "") -> Policy:
-    candidates = [path for path in tree.paths if "mergeward" in path.lower()]
+    candidates = [path for path in tree.paths if "mergeward" in (low := path.lower()) or "codecov.y" in low]
     if name := policy_file(candidates):
         policy = parse_policy(name, tree.read(name), config, full_name)
+    elif codecov := codecov_file(candidates):
+        policy = _codecov_policy(codecov, tree.read(codecov), config, full_name)
     else:
         policy = _operator_policy(config, full_name)
     unread = sorted(path for path in candidates if path != name and _is_meant_as_policy(path))
@@ -110,6 +115,30 @@ def parse_policy(
     return _applied(parse_layer(name, data), config, full_name)
 
 
+def parse_codecov(
+    name: str, data: bytes, config: "OperatorConfig | None" = None, full_name: str = ""
+) -> tuple[Policy, "Translation"]:
+    from mergeward_core.policy.codecov.translate import translate
+
+    translation = translate(name, data, _operator_policy(config, full_name).coverage.exclude)
+    return _applied(translation.layer, config, full_name), translation
+
+
+def _codecov_policy(name: str, data: bytes, config: "OperatorConfig | None", full_name: str) -> Policy:
+    """An invalid file blocks nothing, as in Codecov. It was not written for us."""
+    try:
+        policy, translation = parse_codecov(name, data, config, full_name)
+    except ConfigError as error:
+        note = f"{name} is not used, since it is invalid. {error}"
+        return replace(_operator_policy(config, full_name), notes=(note,))
+    keys = ", ".join(translation.layer.settings()) or "no key"
+    note = f"With no .mergeward.yml, the policy takes {keys} from {name}."
+    if left_out := translation.left_out:
+        more = f" and {len(left_out) - _MAX_LEFT_OUT:,} more" if left_out[_MAX_LEFT_OUT:] else ""
+        note += f" Not carried over: {', '.join(each[:200] for each in left_out[:_MAX_LEFT_OUT])}{more}."
+    return replace(policy, notes=(note, *policy.notes))
+
+
 def _applied(layer: "Layer", config: "OperatorConfig | None", full_name: str) -> Policy:
     if config is None:
         return layer.over(Policy())
@@ -124,10 +153,13 @@ def policy_edit_note(
         path
         for file in change.files
         for path in (file.path, file.old_path)
-        if path and path.lower() in POLICY_FILES
+        if path and path.lower() in (*POLICY_FILES, *CODECOV_FILES)
     ]
     if not touched:
         return None
+    if all(path.lower() in CODECOV_FILES for path in touched):
+        return _codecov_edit_note(change.head, touched[0], config, full_name)
+    touched = [path for path in touched if path.lower() in POLICY_FILES]
     try:
         name = policy_file(change.head.paths)
         policy = read_policy(change.head, config, full_name)
@@ -137,8 +169,18 @@ def policy_edit_note(
             f"until the file is fixed. {error}"
         )
     if name is None:
-        return f"This change removes {touched[0]}. The defaults apply once it is merged."
+        codecov = codecov_file(change.head.paths)
+        successor = f"{codecov} applies" if codecov else "The defaults apply"
+        return f"This change removes {touched[0]}. {successor} once it is merged."
     told = f"This change edits {name}. The new file is valid and applies once merged."
     if name not in touched:
         told = f"This change touches {touched[0]}. Once it is merged, the policy is {name}."
     return " ".join((told, *policy.notes))
+
+
+def _codecov_edit_note(head: Tree, touched: str, config: "OperatorConfig | None", full_name: str) -> str | None:
+    if any(path.lower() in POLICY_FILES for path in head.paths):
+        return None
+    told = f"This change edits {touched}, which takes effect once it is merged."
+    notes = read_policy(head, config, full_name).notes
+    return " ".join((told, "Then:", *notes)) if notes else told

@@ -7,12 +7,14 @@ from collections.abc import Iterator
 from mergeward_core.diff.change import Change, FileChange
 from mergeward_core.findings.result import Weakening
 from mergeward_core.findings.settings import SHARED, differing, is_lint_settings, named
+from mergeward_core.policy.codecov import CODECOV_FILES
 from mergeward_core.policy.load import POLICY_FILES
 from mergeward_core.project.languages import LANGUAGES
 from mergeward_core.project.tree import Tree
 
 _WHOLE_FILES = {
     "Mergeward policy": lambda path: path.lower() in POLICY_FILES,
+    "Codecov settings": lambda path: path.lower() in CODECOV_FILES,
     "lint settings": is_lint_settings,
     "coverage settings": named(
         ".coveragerc*", ".nycrc*", "nyc.config.*", ".c8rc*", "*tarpaulin.toml", "*.runsettings", ".simplecov"
