@@ -26,7 +26,7 @@ inputs:
 
 outputs:
   result:
-    description: pass, unproven, fail, error or nothing.
+    description: pass, unproven, would_fail, fail, error or nothing.
     value: ${{ steps.mergeward.outputs.result }}
   patch-coverage:
     description: The percentage of changed lines that are covered, or empty.

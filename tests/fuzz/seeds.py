@@ -103,4 +103,15 @@ DIFF = (
     f":100644 100644 {'1' * 40} {'2' * 40} M\0a.py\0\0diff --git a/a.py b/a.py\nindex {'1' * 40}..{'2' * 40} 100644\n"
     "--- a/a.py\n+++ b/a.py\n@@ -1 +1,2 @@\n-a\n+b\n+c\n\\ No newline at end of file\n"
 )
+CODECOV = """\
+ignore: ["a/**/*.py", "b/*", '.*_t\\.go$']
+coverage:
+  status:
+    patch: {default: {target: 90%, threshold: 1}}
+    project: {web: {paths: [web/, "!web/old"], informational: true}}
+component_management:
+  default_rules: {statuses: [{type: patch, target: auto}]}
+  individual_components:
+    - {component_id: api, paths: [api/**]}
+"""
 POLICY = 'coverage:\n  threshold: 80%\n  exclude: &a ["a/**/*.py", "!b"]\nquality:\n  linters: [{name: a, command: b}]\n'

@@ -20,7 +20,7 @@ from mergeward_core.diff.parse import Budget, parse_diff
 from mergeward_core.findings.formats import read_lint_report
 from mergeward_core.findings.formats.report import LintReport
 from mergeward_core.findings.workflow_commands import AnnotationReader
-from mergeward_core.policy.load import parse_policy
+from mergeward_core.policy.load import parse_codecov, parse_policy
 from mergeward_core.policy.model import Policy
 from mergeward_core.render.check_runs import gate_report
 from mergeward_core.render.listing import change_listing, page_excerpts
@@ -120,5 +120,6 @@ TARGETS = {
     "output/credentials": Target(seeds.SECRETS, mask_credentials),
     "output/markdown": Target(seeds.MARKDOWN, rendered),
     "diff": Target(seeds.DIFF, diff),
+    "policy/codecov": Target(seeds.CODECOV, lambda text: parse_codecov("codecov.yml", encoded(text))),
     "policy": Target(seeds.POLICY, lambda text: parse_policy(".mergeward.yml", encoded(text))),
 }

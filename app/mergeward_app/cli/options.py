@@ -70,6 +70,7 @@ class Options:
             policy,
             enabled=policy.enabled or bool(self.test_command or self.coverage_file or self.ecosystem),
             threshold=policy.threshold if self.threshold is None else self.threshold,
+            mode=policy.mode if self.threshold is None else None,
             min_lines=policy.min_lines if self.min_lines is None else self.min_lines,
             exclude=_with_patterns(policy.exclude, self.exclude, "--exclude", root),
             include=_with_patterns(policy.include, self.include, "--include", root),

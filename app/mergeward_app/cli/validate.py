@@ -9,13 +9,17 @@ from dataclasses import asdict
 from decimal import Decimal
 from pathlib import Path
 
+import yaml
+
 from mergeward_app.config.files import ConfigFile, Sources, names_in, parse_checks, read_checks
 from mergeward_core.base.errors import ConfigError
+from mergeward_core.policy.codecov import CODECOV_FILES, codecov_file
 from mergeward_core.policy.definition import CheckDefinition
 from mergeward_core.policy.layer import SECTIONS, TOP_KEYS
-from mergeward_core.policy.load import POLICY_FILES, parse_policy, policy_file
+from mergeward_core.policy.load import POLICY_FILES, parse_codecov, parse_policy, policy_file
 from mergeward_core.policy.model import Policy
 from mergeward_core.policy.operator import CONFIG_FILES, OperatorConfig, parse_config
+from mergeward_core.render.markdown.escaping import one_line
 from mergeward_core.render.wording import threshold
 
 
@@ -25,7 +29,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         nargs="*",
         type=Path,
         metavar="PATH",
-        help="a .mergeward.yml, a config.yaml, a check's file, or a folder that holds them "
+        help="a .mergeward.yml, codecov.yml or config.yaml, a check's file, or a folder that holds them "
         "(default: this folder and the data folder)",
     )
     parser.add_argument(
@@ -42,7 +46,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="lay the policy over what config.yaml sets and locks for this repository",
     )
     parser.add_argument(
-        "--kind", choices=("policy", "config", "check"), help="what the files are (default: by their names)"
+        "--kind",
+        choices=("policy", "codecov", "config", "check"),
+        help="what the files are (default: by their names)",
     )
 
 
@@ -69,13 +75,15 @@ def _default_paths(data_dir: Path | None) -> list[Path]:
 
 def _policy_in(folder: Path) -> str | None:
     names = names_in(folder)
-    inner = [name for name in names if name.lower() == ".github" and (folder / name).is_dir()]
-    return policy_file([*names, *(f"{each}/{name}" for each in inner for name in names_in(folder / each))])
+    inner = [name for name in names if name.lower() in (".github", "dev") and (folder / name).is_dir()]
+    paths = [*names, *(f"{each}/{name}" for each in inner for name in names_in(folder / each))]
+    return policy_file(paths) or codecov_file(paths)
 
 
 def _folder(folder: Path, args: argparse.Namespace) -> Iterator[str]:
     if policy := _policy_in(folder):
-        yield from _policy(ConfigFile.read(folder / policy), args)
+        show = _codecov if policy.lower() in CODECOV_FILES else _policy
+        yield from show(ConfigFile.read(folder / policy), args)
         if not (args.data_dir and folder.resolve() == args.data_dir.resolve()):
             return
     holds_checks = args.kind == "check" or folder.resolve().name.lower() == "checks"
@@ -93,6 +101,8 @@ def _file(path: Path, args: argparse.Namespace) -> Iterator[str]:
     kind = args.kind or _kind_of(path)
     if kind == "policy":
         yield from _policy(source, args)
+    elif kind == "codecov":
+        yield from _codecov(source, args)
     elif kind == "config":
         yield from _config(source.path, parse_config(source.path, source.content), args.repository)
     else:
@@ -102,16 +112,38 @@ def _file(path: Path, args: argparse.Namespace) -> Iterator[str]:
 def _kind_of(path: Path) -> str:
     if path.name.lower() in POLICY_FILES:
         return "policy"
-    in_checks = path.absolute().parent.name.lower() == "checks"
-    return "config" if path.name.lower() in CONFIG_FILES and not in_checks else "check"
+    if path.absolute().parent.name.lower() == "checks":
+        return "check"
+    if path.name.lower() in CODECOV_FILES:
+        return "codecov"
+    return "config" if path.name.lower() in CONFIG_FILES else "check"
 
 
 def _policy(source: ConfigFile, args: argparse.Namespace) -> Iterator[str]:
-    config = Sources.read(args.data_dir).parse()[0] if args.data_dir else None
-    policy = parse_policy(source.path, source.content, config, args.repository)
+    policy = parse_policy(source.path, source.content, _operator_config(args), args.repository)
     yield f"{source.path}: valid"
     yield from _settings(policy)
     yield from (f"  {note}" for note in policy.notes)
+
+
+def _codecov(source: ConfigFile, args: argparse.Namespace) -> Iterator[str]:
+    """All but the policy is a YAML comment, so that the output can be saved as .mergeward.yml."""
+    policy, translation = parse_codecov(source.path, source.content, _operator_config(args), args.repository)
+    yield _comment(
+        f"{source.path}: valid. The equal .mergeward.yml{':' if translation.content else ' is empty.'}"
+    )
+    if translation.content:
+        yield yaml.safe_dump(translation.content, sort_keys=False).rstrip()
+    yield from (_comment(f"Not carried over: {each}") for each in translation.left_out)
+    yield from map(_comment, policy.notes)
+
+
+def _comment(text: str) -> str:
+    return f"# {one_line(text, 500)}"
+
+
+def _operator_config(args: argparse.Namespace) -> OperatorConfig | None:
+    return Sources.read(args.data_dir).parse()[0] if args.data_dir else None
 
 
 def _config(path: str, config: OperatorConfig, full_name: str) -> Iterator[str]:

@@ -27,6 +27,10 @@ async def would_fail(tx: Tx, only: Filter, since: float) -> dict[int, WouldFail]
         .correlate(None)
     )
     failing = case((would, runs.c.head_sha))
-    query = select(runs.c.repository_id, func.count(failing.distinct()), func.count(runs.c.head_sha.distinct()))
-    rows = await tx.execute(query.where(recent, runs.c.repository_id.in_(affected)).group_by(runs.c.repository_id))
+    query = select(
+        runs.c.repository_id, func.count(failing.distinct()), func.count(runs.c.head_sha.distinct())
+    )
+    rows = await tx.execute(
+        query.where(recent, runs.c.repository_id.in_(affected)).group_by(runs.c.repository_id)
+    )
     return {row[0]: WouldFail(*row[1:]) for row in rows}

@@ -178,7 +178,9 @@ def policy_edit_note(
     return " ".join((told, *policy.notes))
 
 
-def _codecov_edit_note(head: Tree, touched: str, config: "OperatorConfig | None", full_name: str) -> str | None:
+def _codecov_edit_note(
+    head: Tree, touched: str, config: "OperatorConfig | None", full_name: str
+) -> str | None:
     if any(path.lower() in POLICY_FILES for path in head.paths):
         return None
     told = f"This change edits {touched}, which takes effect once it is merged."

@@ -118,6 +118,21 @@ def test_validate_reads_a_checkouts_policy_and_leaves_its_other_files_alone(writ
     assert capsys.readouterr().out == ".mergeward.yml: valid\n  coverage.threshold: 72.5%\n"
 
 
+@pytest.mark.parametrize("named", [[], [".github/codecov.yml"]])
+def test_validate_prints_a_codecov_file_as_a_policy_that_can_be_saved(write, capsys, named):
+    settings = 'ignore: ["**/*.pb.go"]\n"a\\nb": 1\ncoverage: {status: {patch: {default: {target: 0.5}}}}'
+    write({".github/codecov.yml": settings})
+    assert main(["validate", *named]) == 0
+    printed = capsys.readouterr().out
+    assert "# Not carried over: a b\n" in printed
+    write({".mergeward.yml": printed})
+    assert main(["validate"]) == 0
+    assert capsys.readouterr().out.splitlines()[1:] == [
+        "  coverage.threshold: 0.5%",
+        '  coverage.exclude: ["**/*.pb.go"]',
+    ]
+
+
 def test_validate_shows_a_repositorys_policy_under_the_operators(write, capsys, monkeypatch):
     config = "repositories: [{match: acme/*, locked: [coverage], variables: {TOKEN: hunter2}}]"
     write(

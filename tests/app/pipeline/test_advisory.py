@@ -3,6 +3,7 @@
 from tests.support import samples
 from tests.support.pipeline import COVERAGE, TESTS
 from tests.support.samples import SHELL, SHELL_TESTED, SHELL_UNTESTED
+from tests.support.visitors import Visitor
 
 ADVISORY = SHELL | {".mergeward.yml": f"{samples.SHELL_POLICY}mode: advisory\n"}
 
@@ -35,9 +36,11 @@ def test_the_operators_mode_reaches_a_bad_policy_and_the_fleet_counts_each_commi
     shop = world.repository(SHELL, "shop")
     pull = shop.open_pull(SHELL_UNTESTED)
     first = world.finished(pull)
-    first.rerequest()
+    shop.rerun_suite(pull.sha)
     world.finished(pull, after=first)
     world.finished(shop.open_pull(SHELL_TESTED))
-    page = " ".join(world.api("GET", "/").text.split())
+    with Visitor(world) as person:
+        person.sign_in_with_token()
+        page = person.read("/")
     assert "1 of 2 commits would fail" in page
     assert "2 of 3 commits" in page

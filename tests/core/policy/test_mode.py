@@ -26,5 +26,7 @@ ADVISORY = "mode: advisory"
     ],
 )
 def test_only_the_operator_can_make_org_checks_and_locked_gates_advisory(config, file, advisory):
-    policy = parse_policy(".mergeward.yml", file.encode(), parse_config("config.yaml", config.encode()), "acme/a")
+    policy = parse_policy(
+        ".mergeward.yml", file.encode(), parse_config("config.yaml", config.encode()), "acme/a"
+    )
     assert set(filter(policy.is_advisory, (*BUILT_IN, SCRIPT))) == advisory

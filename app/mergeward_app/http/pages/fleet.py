@@ -1,14 +1,17 @@
 """Every repository by every check, with the queue and the waivers."""
 
+import time
+
 from starlette.responses import Response
 
 from mergeward_app.http.pages import fleet_order, summaries
 from mergeward_app.http.pages.fleet_order import FleetQuery
 from mergeward_app.http.pages.request import PageRequest
 from mergeward_app.http.paging import page_of
-from mergeward_app.store import backfill, repositories, toggles, waivers
+from mergeward_app.store import advisory, backfill, repositories, toggles, waivers
 
 PAGE, RECENT_WAIVERS = 50, 5
+ADVISORY_DAYS = 30
 
 
 async def show(request: PageRequest) -> Response:
@@ -21,6 +24,7 @@ async def show(request: PageRequest) -> Response:
         rows = await summaries.summarise(tx, services.configuration, shown.content)
         checks = await toggles.enabled(tx, services.configuration.checks)
         total = await repositories.count_active(tx, viewer.sees)
+        would_fail = await advisory.would_fail(tx, viewer.sees, time.time() - ADVISORY_DAYS * 86400)
         progress = await backfill.progress(tx, services.settings.backfill, viewer.sees)
         backlog = (await services.queue.backlog(tx)).values()
         recent = await waivers.newest(tx, viewer.sees, limit=RECENT_WAIVERS + 1)
@@ -32,6 +36,8 @@ async def show(request: PageRequest) -> Response:
         choices={"coverage": fleet_order.COVERAGE, "trend": fleet_order.TRENDS},
         total=total,
         progress=progress,
+        would_fail=would_fail,
+        advisory_days=ADVISORY_DAYS,
         failing=len(failing),
         backlog=list(backlog),
         waivers=page_of(recent, RECENT_WAIVERS),

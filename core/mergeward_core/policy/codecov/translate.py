@@ -52,7 +52,9 @@ class _Reader:
 
     def coverage_policy(self, settings: dict[str, Any], excluded: Sequence[str]) -> dict[str, Any]:
         coverage = self.mapping(settings.pop("coverage", None), "coverage")
-        ignored = self.ignored([*_listed(settings.pop("ignore", None)), *_listed(coverage.pop("ignore", None))])
+        ignored = self.ignored(
+            [*_listed(settings.pop("ignore", None)), *_listed(coverage.pop("ignore", None))]
+        )
         self.read_statuses(coverage.pop("status", None))
         self.read_components(self.mapping(settings.pop("component_management", None), "component_management"))
         self.leave(coverage, "coverage.")
@@ -62,7 +64,11 @@ class _Reader:
                 self.left_out["a project status's fixed target, beside one with auto"] = None
         advisory = is_advisory(self.whole, [it for each in self.components.values() for it in each.statuses])
         components = [
-            {"name": name, "paths": each.paths, **gating_keys(each.statuses, advisory=advisory, is_component=True)}
+            {
+                "name": name,
+                "paths": each.paths,
+                **gating_keys(each.statuses, advisory=advisory, is_component=True),
+            }
             for name, each in self.components.items()
         ]
         keys = {
@@ -90,7 +96,11 @@ class _Reader:
 
     def read_statuses(self, written: Any) -> None:
         if isinstance(written, str):
-            written = dict.fromkeys(get_args(StatusKind), written) if not self.is_on(written, "coverage.status") else {}
+            written = (
+                dict.fromkeys(get_args(StatusKind), written)
+                if not self.is_on(written, "coverage.status")
+                else {}
+            )
         section = self.mapping(written, "coverage.status")
         for kind in get_args(StatusKind):
             for name, place, rules in self.named_statuses(section.pop(kind, None), f"coverage.status.{kind}"):
@@ -126,7 +136,9 @@ class _Reader:
         status = Status(
             kind,
             self.is_on(rules.pop("enabled", None) or "true", f"{place}.enabled"),
-            self.is_on(rules.pop("informational", None) or "false", f"{place}.informational", otherwise=False),
+            self.is_on(
+                rules.pop("informational", None) or "false", f"{place}.informational", otherwise=False
+            ),
             None if is_auto else self.percentage(target, f"{place}.target"),
             self.percentage(rules.pop("threshold", None) or "0", f"{place}.threshold") or Decimal(0),
         )
@@ -157,7 +169,7 @@ class _Reader:
     def add_component(self, name: str, written: list[Any], statuses: list[Status], place: str) -> None:
         if not (paths := self.patterns(written, place)):
             return
-        component = self.components.setdefault(name, _Component(paths))
+        component = self.components.setdefault(" ".join(name.split())[:64], _Component(paths))
         if component.paths == paths:
             component.statuses += statuses
         else:
