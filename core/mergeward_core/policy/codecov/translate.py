@@ -158,7 +158,8 @@ class _Reader:
             statuses = []
             for entry in _listed(rules.pop("statuses", None)):
                 status = self.mapping(entry, f"{place}: statuses")
-                if (kind := status.pop("type", None) or "project") in get_args(StatusKind):
+                kind: Any = status.pop("type", None) or "project"
+                if kind in get_args(StatusKind):
                     statuses.append(self.status(kind, status, f"{place}: {kind}"))
                 else:
                     self.left_out[f"{place}: {kind}"] = None
