@@ -1,8 +1,12 @@
 """Which ways out of a line were taken, and how several reports of that combine."""
 
+import zlib
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
+
+COVERAGE_PY = "coverage.py"  # the naming in which a branch is the line that it leads to, or "exit"
 
 
 class Branches(NamedTuple):
@@ -20,6 +24,42 @@ class Branches(NamedTuple):
 
 
 BranchesByLine = Mapping[int, Branches]
+
+
+@dataclass(slots=True)
+class CountingReader:
+    """A reader of branches that can count them much faster than it can list them."""
+
+    read: Callable[[], BranchesByLine]
+    totals: Callable[[], tuple[int, int]]  # how many were taken, and how many there are
+
+    def __call__(self) -> BranchesByLine:
+        return self.read()
+
+
+def from_missed(total: int, missed: Sequence[str], naming: str) -> Branches:
+    """Names are kept only where they add to a merge, and tell the branches apart."""
+    if 0 < len(set(missed)) == len(missed) < total and naming:
+        return Branches(total - len(missed), total, naming, tuple(sorted(missed)))
+    return Branches(max(total - len(missed), 0), total)
+
+
+def from_named(branches: Iterable[tuple[int, str, bool]]) -> BranchesByLine:
+    """From each branch's line, its name, and whether it was taken.
+
+    Two reports mean the same by a name only if they list the same names on that line. V8's ranges
+    differ from run to run, so they have the name "", which never merges.
+    """
+    by_line = defaultdict(list)
+    for line, name, taken in branches:
+        by_line[line].append((name, taken))
+    found = {}
+    for line, on in by_line.items():
+        missed, naming = [name for name, taken in on if not taken], ""
+        if missed and len(names := {name for name, _ in on}) == len(on) and all(names):
+            naming = f"{zlib.crc32(repr(sorted(names)).encode()):x}"
+        found[line] = from_missed(len(on), missed, naming)
+    return found
 
 
 def merge_branches(reports: Sequence[BranchesByLine]) -> BranchesByLine:
@@ -52,5 +92,5 @@ def _merged(same: Sequence[Branches]) -> Branches:
     for each in same:
         if each.naming and each.total == total:
             missed.setdefault(each.naming, set(each.missed)).intersection_update(each.missed)
-    named = (Branches(total - len(left), total, key, tuple(sorted(left))) for key, left in missed.items())
+    named = (from_missed(total, list(left), naming) for naming, left in missed.items())
     return max([*named, Branches(max(each.taken for each in same), total)], key=lambda each: each.taken)

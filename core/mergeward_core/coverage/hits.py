@@ -10,7 +10,7 @@ from itertools import compress
 from typing import Any, Self
 
 from mergeward_core.base.errors import MergewardError, Problem
-from mergeward_core.coverage.branches import Branches, BranchesByLine, merge_branches
+from mergeward_core.coverage.branches import Branches, BranchesByLine, CountingReader, merge_branches
 from mergeward_core.coverage.calls import Calls, V8Ranges
 from mergeward_core.coverage.calls import Function as Function
 
@@ -67,6 +67,14 @@ class Lines:
     def branches(self) -> BranchesByLine:
         """Read anew each time. A line may have branches and not be listed, in the middle of a statement."""
         return merge_branches([read() for read in self.branch_readers])
+
+    @property
+    def branch_counts(self) -> tuple[int, int]:
+        """How many were taken, and how many there are."""
+        if len(self.branch_readers) == 1 and isinstance(self.branch_readers[0], CountingReader):
+            return self.branch_readers[0].totals()
+        every = self.branches.values()
+        return sum([each.taken for each in every]), sum([each.total for each in every])
 
     @property
     def partial_lines(self) -> BranchesByLine:

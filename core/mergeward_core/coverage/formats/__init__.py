@@ -8,6 +8,7 @@ from mergeward_core.coverage.formats import clover, cobertura, go, jacoco, lcov,
 from mergeward_core.coverage.formats.record import Record, Unreadable
 from mergeward_core.coverage.formats.sniffing import JsonFormat, UnknownFormat
 from mergeward_core.coverage.formats.stream import pieces
+from mergeward_core.project.languages import family_of
 
 MAX_RECORDS = 1_000_000
 _START = 16 * 1024
@@ -62,7 +63,16 @@ def parse_report(stream: BinaryIO, forced: str | None = None) -> list[Record]:
         raise Unreadable(
             f"is empty when read as {name}: it lists no executable line, so nothing was measured"
         )
+    _mark_branchless(records)
     return records
+
+
+def _mark_branchless(records: list[Record]) -> None:
+    """Where a report has branches for a language, its other files in that language have none."""
+    if measured := {family_of(record.name) for record in records if record.lines.branch_readers}:
+        for record in records:
+            if not record.lines.branch_readers and family_of(record.name) in measured:
+                record.lines.branch_readers = (dict,)
 
 
 def format_of(start: bytes) -> str | None:

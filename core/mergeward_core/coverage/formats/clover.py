@@ -4,8 +4,17 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import repeat
 
+from mergeward_core.coverage.branches import from_missed
 from mergeward_core.coverage.formats.markup import Attributes, Reader, root_element
-from mergeward_core.coverage.formats.record import Record, Row, is_hit, lines_of, row_of
+from mergeward_core.coverage.formats.record import (
+    Record,
+    Row,
+    counted_branches,
+    is_hit,
+    lines_of,
+    row_of,
+    with_branches,
+)
 from mergeward_core.coverage.hits import Function
 
 _COMMENT = re.compile(rb"<!--.*?(?:-->|\Z)", re.DOTALL)
@@ -30,9 +39,13 @@ class _Clover(Reader):
     def row(self, line: Attributes) -> Row:
         if line.get("type") == "method":
             return _METHOD + row_of(line["num"], is_hit(line.get("count", "0")))
-        if "count" not in line and "truecount" in line:  # OpenClover's conditions
-            return row_of(line["num"], is_hit(line["truecount"]) or is_hit(line["falsecount"]))
-        return row_of(line["num"], is_hit(line["count"]))
+        if "truecount" not in line:
+            return row_of(line["num"], is_hit(line["count"]))
+        if "count" in line:  # Istanbul puts the numbers of branches taken and not taken there
+            branches = counted_branches(line["truecount"], missed=line.get("falsecount", "0"))
+            return with_branches(row_of(line["num"], is_hit(line["count"])), branches)
+        missed = [way for way in ("truecount", "falsecount") if not is_hit(line[way])]
+        return with_branches(row_of(line["num"], len(missed) < 2), from_missed(2, missed, "OpenClover"))
 
     def start(self, tag: str, attributes: Attributes) -> None:
         if tag == "file":

@@ -6,8 +6,9 @@ from functools import partial
 
 from msgspec import Raw, Struct
 
+from mergeward_core.coverage.branches import BranchesByLine, from_named
 from mergeward_core.coverage.calls import Calls, Function, V8Ranges
-from mergeward_core.coverage.formats.record import Record, Unreadable, lines_of, row_of
+from mergeward_core.coverage.formats.record import LAST_LINE, Record, Unreadable, lines_of, row_of
 from mergeward_core.coverage.formats.sniffing import UnknownFormat
 from mergeward_core.coverage.formats.structured import decode_as, whole
 from mergeward_core.coverage.hits import Lines
@@ -35,6 +36,7 @@ class _FunctionEntry(Struct, gc=False):
 class _Branch(Struct, gc=False):
     type: str = ""
     line: int | None = None
+    loc: _Statement | None = None
 
 
 class _FileEntry(Struct, rename="camel"):
@@ -78,9 +80,21 @@ def _record(name: str, file: _FileEntry) -> Record:
             if key not in counts:
                 raise Unreadable("has a statement without a count")
             rows.append(row_of(str(statement.start.line), (counts[key] or 0) > 0))
-    lines = lines_of(rows)
+    lines = lines_of(rows).with_branches(partial(dict, _branches(file)))
     ranges = None if file.all is None else _v8_ranges(file, lines)
     return Record(name, lines.with_calls(partial(Calls, list(_functions(file)), ranges)))
+
+
+def _branches(file: _FileEntry) -> BranchesByLine:
+    """On the lines and under the names of Istanbul's own LCOV."""
+    counts = decode_as(file.b, dict[str, list[float | None]], _NAME)
+    found = []
+    for key, branch in decode_as(file.branch_map, dict[str, _Branch], _NAME).items():
+        line = (branch.loc and branch.loc.start.line) or branch.line or 0
+        if 0 < line <= LAST_LINE:
+            for way, count in enumerate(counts.get(key, ())):
+                found.append((line, "" if branch.type == "branch" else f"{key},{way}", (count or 0) > 0))
+    return from_named(found)
 
 
 def _functions(file: _FileEntry) -> Iterator[Function]:

@@ -4,7 +4,16 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from mergeward_core.coverage.formats.markup import Attributes, Reader
-from mergeward_core.coverage.formats.record import Record, Row, Unreadable, is_hit, lines_of, row_of
+from mergeward_core.coverage.formats.record import (
+    Record,
+    Row,
+    Unreadable,
+    counted_branches,
+    is_hit,
+    lines_of,
+    row_of,
+    with_branches,
+)
 from mergeward_core.coverage.formats.sniffing import is_xml_of
 from mergeward_core.coverage.hits import Function
 
@@ -31,7 +40,8 @@ class _Jacoco(Reader):
         """One covered instruction is enough."""
         if "ci" not in line and "mi" not in line:  # gcovr's imitation
             raise Unreadable("does not say which of its lines ran; write LCOV or Cobertura instead")
-        return row_of(line["nr"], is_hit(line.get("ci", "0")))
+        branches = counted_branches(line.get("cb", "0"), missed=line.get("mb", "0"))
+        return with_branches(row_of(line["nr"], is_hit(line.get("ci", "0"))), branches)
 
     def start(self, tag: str, attributes: Attributes) -> None:
         if tag == "sourcefile":
@@ -52,6 +62,7 @@ class _Jacoco(Reader):
         if tag == "sourcefile":
             name = f"{self._package}/{self._name}" if self._package else self._name
             lines = lines_of(self.rows).with_functions(self._functions.pop(self._name, ()))
+            lines.branch_readers = lines.branch_readers or (dict,)  # JaCoCo always measures them
             self.records.append(Record(name, lines, modules=self._modules))
         elif tag == "method":
             self._method = None

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 
 from mergeward_core.base.text import decode_path
+from mergeward_core.coverage.branches import BranchesByLine, CountingReader, from_named
 from mergeward_core.coverage.calls import Calls, Function, V8Ranges
 from mergeward_core.coverage.formats.record import (
     NO_LINE,
@@ -31,6 +32,11 @@ _CALLS = rb"\nFNDA:([^,\n]*+),(.*)"
 _LEADER = rb"\nFNL:(\d++),(\d{1,9})"
 _ALIAS = rb"\nFNA:(\d++),([^,\n]*+),(.*)"
 _BRANCH = rb"\nBRDA:(\d{1,9}),([^,\n]*+),(.*),(.*)"
+# BRDA:LINE,BLOCK,BRANCH,COUNT. The branch may be an expression with commas, and a U marks it unreachable.
+_COUNTED = rb"\nBRDA:([1-9]\d{0,6}+),(?![ef]?U)"
+_ANY_BRANCH = re.compile(_COUNTED + rb"(?=[^,\n]*+,[^,\n]*+,)")
+_TAKEN_BRANCH = re.compile(_COUNTED + rb"[^,\n]*+,.*, *+[0.]*+[1-9][^,\n]*+(?=\n)")
+_NAMED_BRANCH = re.compile(_COUNTED + rb"([^,\n]*+,.*), *+(?:[0.]*+([1-9]))?[^,\n]*+(?=\n)")
 
 
 def recognises(start: bytes) -> bool:
@@ -49,15 +55,17 @@ def parse(content: Iterable[bytes]) -> Iterator[Record]:
             if number and (names or rows):
                 lines = lines_of(rows)
                 if other_rows:
-                    lines = lines.with_calls(partial(_calls, b"".join(other_rows), lines))
+                    lines = _with_other_rows(lines, b"".join(other_rows))
                 yield Record(_only_name(names), lines)
                 names, rows, other_rows, has_records = [], [], [], True
             # The function and branch rows before the first DA row and after the last are never split up.
             part = b"\n%b\n" % part
             if first := part.find(b"\nDA:") + 1:
                 last = part.index(b"\n", part.rindex(b"\nDA:") + 1)
-                rows += map(parse_row, part[first:last].split(b"\n"))
-                part = part[:first] + part[last:]
+                between = part[first:last]
+                rows += map(parse_row, between.split(b"\n"))
+                if b"B" not in between:  # gcov's tools put each line's BRDA rows beside its DA row
+                    part = part[:first] + part[last:]
             names += _NAME.findall(part)
             if other_rows or b"\nFN" in part or b"\nBRDA:" in part:
                 other_rows.append(part)
@@ -68,6 +76,23 @@ def parse(content: Iterable[bytes]) -> Iterator[Record]:
         raise _unclosed(names)
     if has_records and last_row.startswith(b"TN:"):
         raise Unreadable("is cut off: no record follows its last TN line")
+
+
+def _with_other_rows(lines: Lines, text: bytes) -> Lines:
+    lines = lines.with_calls(partial(_calls, text, lines))
+    if b"\nBRDA:" in text:
+        lines.branch_readers = (CountingReader(partial(_branches, text), partial(_count_branches, text)),)
+    return lines
+
+
+def _branches(text: bytes) -> BranchesByLine:
+    rows = _NAMED_BRANCH.findall(text)
+    is_v8 = all(name == b"%d,0" % index for index, (_, name, _) in enumerate(rows))
+    return from_named((int(line), "" if is_v8 else decode_path(name), bool(hit)) for line, name, hit in rows)
+
+
+def _count_branches(text: bytes) -> tuple[int, int]:
+    return len(_TAKEN_BRANCH.findall(text)), len(_ANY_BRANCH.findall(text))
 
 
 def _calls(text: bytes, lines: Lines) -> Calls:

@@ -3,12 +3,14 @@
 from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from itertools import groupby
 from operator import attrgetter
 from typing import NamedTuple
 
 from msgspec import Raw, Struct
 
+from mergeward_core.coverage.branches import BranchesByLine, from_named
 from mergeward_core.coverage.formats.record import Record, Unreadable
 from mergeward_core.coverage.formats.structured import LineNumber, Rows, decode_as, whole
 from mergeward_core.coverage.hits import Function, Lines
@@ -29,9 +31,19 @@ class _Segment(Struct, array_like=True, gc=False):
     is_gap: bool = False  # since LLVM 11
 
 
+class _Condition(Struct, array_like=True, gc=False):
+    line: LineNumber
+    column: int
+    last_line: int
+    last_column: int
+    true_count: int
+    false_count: int
+
+
 class _ExportedFile(Struct):
     filename: str
     segments: Raw = Raw()
+    branches: Raw = Raw(b"[]")  # since LLVM 12, and for Rust only with --branch
 
 
 class _Region(Struct, array_like=True, gc=False):
@@ -78,9 +90,20 @@ def parse(content: Iterable[bytes]) -> Iterator[Record]:
                     )
                 numbers.extend(span.lines)
                 ran += bytes([span.ran]) * len(span.lines)
-            yield Record(
-                file.filename, Lines(numbers, bytes(ran)).with_functions(functions.pop(file.filename, ()))
-            )
+            lines = Lines(numbers, bytes(ran)).with_functions(functions.pop(file.filename, ()))
+            if branches := _branches(file):
+                lines = lines.with_branches(partial(dict, branches))
+            yield Record(file.filename, lines)
+
+
+def _branches(file: _ExportedFile) -> BranchesByLine:
+    """A condition is listed once for each instance of a generic function."""
+    taken: dict[tuple[int, str], bool] = defaultdict(bool)
+    for each in decode_as(file.branches, Rows[_Condition], _NAME):
+        place = f"{each.column}-{each.last_line}:{each.last_column}"
+        taken[each.line, f"{place} true"] |= each.true_count > 0
+        taken[each.line, f"{place} false"] |= each.false_count > 0
+    return from_named((line, name, was_taken) for (line, name), was_taken in taken.items() if line)
 
 
 def _functions_by_file(export: _Export) -> dict[str, list[Function]]:

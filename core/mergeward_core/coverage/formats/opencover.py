@@ -2,7 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from functools import partial
 
+from mergeward_core.coverage.branches import from_named
 from mergeward_core.coverage.formats.markup import Attributes, Reader, root_element
 from mergeward_core.coverage.formats.record import (
     NO_LINE,
@@ -33,6 +35,7 @@ class _OpenCover(Reader):
         self._paths: dict[str, str] = {}
         self._rows_by_file: dict[str, list[Row]] = defaultdict(list)
         self._functions: dict[str, list[Function]] = defaultdict(list)
+        self._branches: dict[str, list[tuple[int, str, bool]]] = defaultdict(list)
         self._method_file = ""
         self._method_name: list[str] = []
         self._entry: tuple[str, int, bool] | None = None  # the file, line and hit of the method's first point
@@ -48,6 +51,10 @@ class _OpenCover(Reader):
                 self.rows = self._rows_by_file[file]
                 self.rows.append(row)
                 self._entry = self._entry or (file, int(attributes["sl"]), ran)
+        elif tag == "BranchPoint" and row_of(attributes.get("sl", "0"), False):
+            name = f"{''.join(self._method_name)} {attributes.get('offset')} {attributes.get('path')}"
+            branch = int(attributes["sl"]), name, is_hit(attributes["vc"])
+            self._branches[attributes.get("fileid", self._method_file)].append(branch)
         elif tag == "Name":
             self._method_name = []
             self.parser.CharacterDataHandler = self._method_name.append
@@ -71,7 +78,9 @@ class _OpenCover(Reader):
                         f"has lines of the file {quoted(file)}, which their module does not list"
                     )
                 lines = lines_of(rows).with_functions(self._functions[file])
+                lines = lines.with_branches(partial(dict, from_named(self._branches[file])))
                 self.records.append(Record(self._paths[file], lines))
             self._paths.clear()
             self._functions.clear()
+            self._branches.clear()
             self._rows_by_file.clear()

@@ -4,11 +4,12 @@ import struct
 import sys
 from array import array
 from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import compress
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar, cast
 
 from mergeward_core.base.text import decode
+from mergeward_core.coverage.branches import Branches, BranchesByLine, add_branches
 from mergeward_core.coverage.hits import Lines
 
 LAST_LINE = 9_999_999  # compilers mark code that has no source with 0, -1 or a huge number
@@ -23,7 +24,12 @@ _NEVER = ("-", "#####", "=====")
 Row = bytes
 NO_LINE: Row = b""
 _ROW = struct.Struct("=I?3x")
+_HAS_BRANCHES = 5  # the byte that is 1 in a BranchRow
 Parsed = TypeVar("Parsed")
+
+
+class BranchRow(bytes):
+    entry: tuple[int, Branches]  # with its line
 
 
 class Unreadable(Exception):
@@ -68,6 +74,24 @@ def row_of(line: str | bytes, ran: bool) -> Row:
     return _ROW.pack(number, ran) if 0 < number <= LAST_LINE else NO_LINE
 
 
+def with_branches(row: Row, branches: Branches) -> Row:
+    if not (row and branches.total):
+        return row
+    marked = BranchRow(row[:_HAS_BRANCHES] + b"\1" + row[_HAS_BRANCHES + 1 :])
+    marked.entry = _ROW.unpack(row)[0], branches
+    return marked
+
+
+def counted_branches(taken: str, *, of: str = "0", missed: str = "0") -> Branches:
+    """From a report's figures: those taken, and either all of them or the rest."""
+    numbers = []
+    for text in (taken, of, missed):
+        if not (text.strip().isdecimal() and len(text) < 10):
+            raise Unreadable(f"has {quoted(text)} for a number of branches")
+        numbers.append(int(text))
+    return Branches(numbers[0], max(numbers[1], numbers[0] + numbers[2]))
+
+
 def is_hit(count: str | bytes) -> bool:
     """Counts come as floats, with exponents, as NaN, and negative after an overflow or a race."""
     try:
@@ -82,7 +106,16 @@ def lines_of(rows: list[Row]) -> Lines:
     """Rows come in any order. Where a line has several, one hit is enough."""
     table = b"".join(rows)
     numbers, ran = array("I", table)[::2], table[4::8]
-    return Lines(numbers, ran) if _ascends(numbers) else Lines.of(compress(numbers, ran), numbers)
+    lines = Lines(numbers, ran) if _ascends(numbers) else Lines.of(compress(numbers, ran), numbers)
+    if 1 in (marks := table[_HAS_BRANCHES::8]):
+        marked = cast("list[BranchRow]", list(compress(filter(None, rows), marks)))
+        lines.branch_readers = (partial(_branches, marked),)
+    return lines
+
+
+def _branches(rows: list[BranchRow]) -> BranchesByLine:
+    found = dict([row.entry for row in rows])
+    return found if len(found) == len(rows) else add_branches([dict([row.entry]) for row in rows])
 
 
 def _ascends(numbers: "array[int]") -> bool:

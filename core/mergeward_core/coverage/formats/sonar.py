@@ -3,7 +3,17 @@
 from collections.abc import Iterable, Iterator
 
 from mergeward_core.coverage.formats.markup import Attributes, Reader, root_element
-from mergeward_core.coverage.formats.record import NO_LINE, Record, Row, Unreadable, lines_of, quoted, row_of
+from mergeward_core.coverage.formats.record import (
+    NO_LINE,
+    Record,
+    Row,
+    Unreadable,
+    counted_branches,
+    lines_of,
+    quoted,
+    row_of,
+    with_branches,
+)
 
 _COVERED = {"true": True, "1": True, "false": False, "0": False}
 
@@ -32,7 +42,9 @@ class _SonarGeneric(Reader):
             ran = _COVERED.get(attributes["covered"].strip().lower())
             if ran is None:
                 raise Unreadable(f"has {quoted(attributes['covered'])} where `covered` takes true or false")
-            self.rows.append(row_of(attributes["lineNumber"], ran))
+            taken, total = attributes.get("coveredBranches", "0"), attributes.get("branchesToCover", "0")
+            row = row_of(attributes["lineNumber"], ran)
+            self.rows.append(with_branches(row, counted_branches(taken, of=total)))
 
     def end(self, tag: str) -> None:
         if tag == "file":
