@@ -63,6 +63,7 @@ class Completed:
     timed_out: bool = False
     seconds: float = 0
     over_limit: bool = False  # it was stopped for a reason that ends its output
+    used_network: bool = False  # whether it tried to reach anything outside its sandbox
 
     @property
     def ok(self) -> bool:

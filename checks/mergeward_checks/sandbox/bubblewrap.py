@@ -21,6 +21,7 @@ from mergeward_checks.sandbox.runner import INTERPRETER, LAUNCHER, Launch
 from mergeward_checks.sandbox.safe_folder import SafeFolder
 from mergeward_checks.sandbox.seccomp import syscall_filter
 from mergeward_checks.sandbox.toolchains import SYSTEM, Toolchains
+from mergeward_checks.sandbox.tracing.calls import tracer_orders
 from mergeward_core.base.errors import CannotEvaluate, Problem
 from mergeward_core.policy.network import Network
 
@@ -148,7 +149,15 @@ class Sandboxed:
             segments = [each.segments for each in counted if each.segments is not None]
             return meter.exceeded_limit(procs, segments) or launch.watch(own_proc())
 
-        cgroups = self._sandbox.cgroups
+        orders: dict[str, object] = {
+            "channel": channel,
+            "listeners": link.listeners,
+            "namespaces": namespaces,
+        }
+        if launch.tracing:
+            own = {"file": launch.tracing.file, "sweepers": list(map(os.fsencode, launch.tracing.sweepers))}
+            orders["tracing"] = tracer_orders(os.uname().machine) | own
+        cgroups, requests = self._sandbox.cgroups, self._proxy.requests
         with (
             _readable(syscall_filter(os.uname().machine)) as rules,
             cgroups.limited(limits.memory_bytes) if cgroups else nullcontext() as cgroup,
@@ -157,12 +166,13 @@ class Sandboxed:
             done = launch.through(
                 [*joining, *argv, "--seccomp", str(rules), "--", *launcher],
                 limits.rlimits(own_user=True),
-                {"channel": channel, "listeners": link.listeners, "namespaces": namespaces},
+                orders,
                 pass_fds=[channel, rules, *namespaces],
                 watch=watch,
                 extra_seconds=lambda: wait.seconds(own_proc()),
                 killed_for=lambda: limits.memory_message if cgroup and killed_at_limit(cgroup) else None,
             )
+        done = replace(done, used_network=self._proxy.requests > requests)
         # Bubblewrap's own failure is exit 1, which would pass for the command's answer.
         return done if link.proc is not None else replace(done, code=126)
 

@@ -27,6 +27,12 @@ def main() -> None:
         os.setpgid(0, 0)  # or a signal to its own group would reach bubblewrap, outside
         os.nice(_NICENESS)
         os.umask(0o022)  # as on a developer's machine, however strict the server's is
+        if tracing := orders.get("tracing"):
+            tracer = type(sys)("tracer")
+            exec(
+                marshal.loads(tracing["code"]), vars(tracer)
+            )  # compiled already, which saves each command 10 ms
+            tracer.start(tracing)
     elif sys.platform == "linux":
         supervise()
     for name, wanted in orders["limits"].items():

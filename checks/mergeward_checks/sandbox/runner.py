@@ -21,6 +21,16 @@ LAUNCHER = Path(__file__).with_name("launcher.py")
 
 
 @dataclass(frozen=True)
+class Tracing:
+    """Asks for a trace of the paths that a command uses. Without the sandbox, none is written."""
+
+    file: str  # as the command sees it
+    sweepers: Sequence[
+        str
+    ] = ()  # programs that run none of the project's code, and `stat` only to find files
+
+
+@dataclass(frozen=True)
 class Launch:
     """A command with nothing left to fill in. Its paths are as it will see them."""
 
@@ -36,6 +46,7 @@ class Launch:
     copy_to: BinaryIO | None = None  # takes the output unread and unmasked
     # Given the open /proc of the command's sandbox, if it has one, says why the command must stop.
     watch: Callable[[Sequence[int]], str | None] = lambda _: None
+    tracing: Tracing | None = None
 
     def through(
         self,

@@ -4,10 +4,22 @@ They reach parts of the kernel that no namespace divides, or that only add ways 
 """
 
 import errno
-import struct
-from collections.abc import Sequence
 from dataclasses import dataclass
 
+from mergeward_checks.sandbox.bpf import (
+    ALLOW,
+    AT_LEAST,
+    EQUALS,
+    FAIL,
+    HAS_BIT,
+    LOAD,
+    NUMBER,
+    PROCESSOR,
+    RETURN,
+    argument,
+    step,
+    when,
+)
 from mergeward_core.base.errors import MergewardError
 
 
@@ -31,38 +43,25 @@ _FIRST_X32_CALL = 0x40000000
 _NEW_USER_NAMESPACE = 0x10000000
 _AF_VSOCK = 40  # leads to the hypervisor from any network namespace
 
-_LOAD, _EQUALS, _AT_LEAST, _HAS_BIT, _RETURN = 0x20, 0x15, 0x35, 0x45, 0x06
-_NUMBER, _PROCESSOR, _FIRST_ARGUMENT = 0, 4, 16
-_ALLOW, _FAIL = 0x7FFF0000, 0x00050000
-
 
 def syscall_filter(machine: str) -> bytes:
     """`machine` is as `uname -m` prints it."""
     if machine not in _PROCESSORS:
         raise MergewardError(f"The sandbox runs on {' and '.join(_PROCESSORS)}, and this is {machine}.")
     calls = _PROCESSORS[machine]
-    allow, deny, lack = (_step(_RETURN, it) for it in (_ALLOW, _FAIL | errno.EPERM, _FAIL | errno.ENOSYS))
+    allow, deny, lack = (step(RETURN, it) for it in (ALLOW, FAIL | errno.EPERM, FAIL | errno.ENOSYS))
 
     def deny_where(call: int, test: int, value: int) -> bytes:
-        return _when(_EQUALS, call, [_step(_LOAD, _FIRST_ARGUMENT), _when(test, value, [deny]), allow])
+        return when(EQUALS, call, [step(LOAD, argument(0)), when(test, value, [deny]), allow])
 
     native = [
-        _step(_LOAD, _NUMBER),
-        _when(_AT_LEAST, _FIRST_X32_CALL, [lack]),
-        *(_when(_EQUALS, call, [lack]) for call in (_IO_URING_SETUP, _CLONE3)),
-        *(_when(_EQUALS, call, [deny]) for call in calls.denied),
-        deny_where(calls.clone, _HAS_BIT, _NEW_USER_NAMESPACE),
-        deny_where(calls.unshare, _HAS_BIT, _NEW_USER_NAMESPACE),
-        deny_where(calls.socket, _EQUALS, _AF_VSOCK),
+        step(LOAD, NUMBER),
+        when(AT_LEAST, _FIRST_X32_CALL, [lack]),
+        *(when(EQUALS, call, [lack]) for call in (_IO_URING_SETUP, _CLONE3)),
+        *(when(EQUALS, call, [deny]) for call in calls.denied),
+        deny_where(calls.clone, HAS_BIT, _NEW_USER_NAMESPACE),
+        deny_where(calls.unshare, HAS_BIT, _NEW_USER_NAMESPACE),
+        deny_where(calls.socket, EQUALS, _AF_VSOCK),
         allow,
     ]
-    return _step(_LOAD, _PROCESSOR) + _when(_EQUALS, calls.audit_id, native) + lack
-
-
-def _when(test: int, value: int, steps: Sequence[bytes]) -> bytes:
-    body = b"".join(steps)
-    return _step(test, value, otherwise_skip=len(body) // 8) + body
-
-
-def _step(code: int, value: int, otherwise_skip: int = 0) -> bytes:
-    return struct.pack("=HBBI", code, 0, otherwise_skip, value)
+    return step(LOAD, PROCESSOR) + when(EQUALS, calls.audit_id, native) + lack

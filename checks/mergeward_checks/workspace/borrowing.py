@@ -29,6 +29,8 @@ class BorrowingWorkspace:
     script: str  # what will run
     lend: bool  # whether it gets the checkout's ignored dependencies, which the server would not have
 
+    machine = None
+
     @contextmanager
     def open(self, sha: str) -> Iterator[Workdir]:
         with self.inner.open(sha) as workdir:

@@ -26,8 +26,9 @@ from mergeward_checks.sandbox.limits import Limits
 from mergeward_checks.sandbox.runner import Launch, Runner, Unsandboxed
 from mergeward_checks.sandbox.toolchains import find_toolchains
 from mergeward_checks.workspace.caches import Caches
+from mergeward_checks.workspace.machine import SandboxedMachine
 from mergeward_checks.workspace.packages import PackageCache
-from mergeward_checks.workspace.protocol import Workdir, Workspace
+from mergeward_checks.workspace.protocol import Machine, Workdir, Workspace
 from mergeward_checks.workspace.retention import Retention, discard_if_unused
 from mergeward_checks.workspace.workdir import DiskWorkdir, WorkspaceContext
 from mergeward_core.base.errors import CannotEvaluate, ConfigError, MergewardError, Problem
@@ -41,9 +42,12 @@ _ANY_HOST, _USUAL_LIMITS = Network(), Limits()
 
 class _HostWorkspace:
     def __init__(
-        self, context: WorkspaceContext, workdir: Callable[[str], AbstractContextManager[Workdir]]
+        self,
+        context: WorkspaceContext,
+        workdir: Callable[[str], AbstractContextManager[Workdir]],
+        machine: Machine | None,
     ) -> None:
-        self._context, self._workdir = context, workdir
+        self._context, self._workdir, self.machine = context, workdir, machine
 
     def open(self, sha: str) -> AbstractContextManager[Workdir]:
         return self._workdir(sha)
@@ -194,7 +198,10 @@ class Host:
             return submodules(submodule.url, submodule.sha).git
 
         context = WorkspaceContext(cancel, log, variables, find_submodule, self.packages, read_submodules)
-        return _HostWorkspace(context, lambda sha: self._workdir(mirror, scope, fork, context, sha))
+        machine = (
+            SandboxedMachine(lambda: self._sandbox, variables, self.packages) if self.sandboxed else None
+        )
+        return _HostWorkspace(context, lambda sha: self._workdir(mirror, scope, fork, context, sha), machine)
 
     @contextmanager
     def _workdir(

@@ -23,6 +23,8 @@ from mergeward_core.base.errors import CannotEvaluate, Problem
 class LocalWorkspace:
     """Each workdir is a temporary clone, so the user's files, index and refs stay as they are."""
 
+    machine = None
+
     def __init__(
         self,
         git_dir: Path,

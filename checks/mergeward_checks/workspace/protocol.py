@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import BinaryIO, Protocol
 
 from mergeward_checks.process import Completed
+from mergeward_checks.sandbox.runner import Tracing
 from mergeward_checks.sandbox.watching import FileAccess
 
 HOST_NAME = re.compile(r"[A-Za-z0-9][\w.-]{0,62}", re.ASCII)
@@ -23,6 +24,7 @@ class Command:
     secrets: Sequence[str] = ()  # masked in the output
     stdout: str | None = None  # a file in the scratch folder that takes stdout, leaving stderr as the output
     on_output: Callable[[str], None] | None = None  # gets all of the output, masked, as it comes
+    tracing: Tracing | None = None
 
     def __str__(self) -> str:
         return self.argv[2] if list(self.argv[:2]) == ["/bin/sh", "-c"] else shlex.join(self.argv)
@@ -127,8 +129,29 @@ class Workdir(Protocol):
         """Hides the job's secrets in text from a file that a command wrote. Output is masked already."""
 
 
+class Machine(Protocol):
+    """What a job's commands get besides the checkout."""
+
+    @property
+    def folders(self) -> Sequence[str]:
+        """The machine's own that commands see."""
+
+    def fingerprint(self, paths: Sequence[str]) -> str | None:
+        """Differs if the variables, the settings, a program on PATH or one of the paths does.
+
+        A path that ends in a slash stands for a folder's files. None if one changed during this job.
+        """
+
+    def downloaded(self) -> list[str]:
+        """The toolchains and services in its cache, from which a version is chosen first."""
+
+
 class Workspace(Protocol):
     """One job's means of checking out a repository."""
+
+    @property
+    def machine(self) -> Machine | None:
+        """None without the sandbox, where nothing is known of what commands read."""
 
     def open(self, sha: str) -> AbstractContextManager[Workdir]:
         """A clean workdir at that commit, removed on leaving."""

@@ -155,7 +155,10 @@ class DiskWorkdir:
         env = {**self._environment, "PWD": cwd, **command.env}
         env["PATH"] = os.pathsep.join([*command.path, env["PATH"]])
         secrets = [*self._context.secrets, *command.secrets]
-        return Launch(command.argv, cwd, env, command.timeout, self._context.cancel, lambda _: None, secrets)
+        launch = Launch(
+            command.argv, cwd, env, command.timeout, self._context.cancel, lambda _: None, secrets
+        )
+        return replace(launch, tracing=command.tracing)
 
     def check_out(self, source: Git, sha: str, folder: str = ".") -> None:
         """Checks out a commit, borrowing the source's objects. Raises CannotEvaluate."""

@@ -45,6 +45,7 @@ class Proxy:
         self._network, self._upstreams, self._report = network, upstreams, report
         self._reported: set[str] = set()
         self._lookups = Lookups()
+        self.requests = 0  # look-ups and connections so far, also those that were refused
 
     async def serve(self, resolver: socket.socket, listeners: Sequence[socket.socket]) -> None:
         loop, self._lookups = asyncio.get_running_loop(), Lookups()  # each command has a loop of its own
@@ -70,6 +71,7 @@ class Proxy:
             resolver.sendto(question.answer(reply, GATEWAY), sender)
 
     async def _look_up(self, host: str) -> Reply:
+        self.requests += 1
         if refusal := self._network.name_refusal(host):
             self._report_once(f"The sandbox refused {host}: {refusal}.")
             return Reply.NO_SUCH_NAME
@@ -82,6 +84,7 @@ class Proxy:
         return Reply.FOUND
 
     async def _serve_client(self, client: socket.socket) -> None:
+        self.requests += 1
         with client, suppress(OSError, EOFError, asyncio.LimitOverrunError):
             port = client.getsockname()[1]
             reader, writer = await asyncio.open_connection(sock=client)

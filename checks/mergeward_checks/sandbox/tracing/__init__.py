@@ -1,0 +1,1 @@
+"""Records every path that a command and its children open, list or look up."""
