@@ -23,7 +23,7 @@ from mergeward_core.policy.schema import (
 
 CHECK_SUFFIXES = (".yaml", ".yml")
 # These name the built-in gates and the overall verdict, in Check Runs and in waivers.
-RESERVED_SLUGS = ("tests", "coverage", "quality", "mergeward")
+RESERVED_SLUGS = ("tests", "coverage", "quality", "mutation", "mergeward")
 SLUG = re.compile(r"[a-z0-9][a-z0-9._-]{0,63}")
 
 

@@ -17,6 +17,7 @@ from mergeward_core.policy.model import (
     CustomLinter,
     FailOn,
     Mode,
+    MutationPolicy,
     Policy,
     QualityPolicy,
     QuarantinedTest,
@@ -28,7 +29,12 @@ from mergeward_core.policy.threshold import parse_points, parse_threshold
 
 POLICY_FILE_LIMIT = 64 * 1024
 MAX_COMPONENTS = 200
-SECTIONS = {"tests": TestsPolicy, "coverage": CoveragePolicy, "quality": QualityPolicy}
+SECTIONS = {
+    "tests": TestsPolicy,
+    "coverage": CoveragePolicy,
+    "quality": QualityPolicy,
+    "mutation": MutationPolicy,
+}
 TOP_KEYS = ("mode", "strict")  # those outside any section
 POLICY_KEYS = (
     *TOP_KEYS,
@@ -140,12 +146,17 @@ class QualityLayer(Section):
     linters: Annotated[Items[LinterEntry], AfterValidator(_distinct)] = ()
 
 
+class MutationLayer(Section):
+    enabled: bool = MutationPolicy.enabled
+
+
 class Layer(Section):
     mode: ModeName = Policy.mode
     strict: bool = Policy.strict
     tests: Keys[TestsLayer] = Field(default_factory=TestsLayer)
     coverage: Keys[CoverageLayer] = Field(default_factory=CoverageLayer)
     quality: Keys[QualityLayer] = Field(default_factory=QualityLayer)
+    mutation: Keys[MutationLayer] = Field(default_factory=MutationLayer)
 
     def settings(self) -> dict[str, Any]:
         """Only what the file sets, by dotted key."""

@@ -76,6 +76,11 @@ class QualityPolicy:
 
 
 @dataclass(frozen=True)
+class MutationPolicy:
+    enabled: bool = True
+
+
+@dataclass(frozen=True)
 class Policy:
     coverage: CoveragePolicy = CoveragePolicy()
     quality: QualityPolicy = QualityPolicy()
@@ -83,6 +88,7 @@ class Policy:
     notes: tuple[str, ...] = ()  # plain text for the verdict: locked keys that the repository tried to set
     repaired_error: str = ""  # what is wrong with the base's policy file, where the change only repairs it
     tests: TestsPolicy = TestsPolicy()
+    mutation: MutationPolicy = MutationPolicy()
     mode: Mode = "enforce"
     enforced: tuple[str, ...] = ()  # the kinds of gate that the repository may not make advisory
 

@@ -14,6 +14,10 @@ from mergeward_core.project.languages.language import (
     Syntax,
     Tests,
 )
+from mergeward_core.project.languages.operators import Operators
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -92,6 +96,44 @@ def _exports(root: Node) -> Iterator[bytes]:
             waiting += node.named_children
 
 
+def _other_result(value: Node) -> str | None:
+    """The zero value of the last result, where its type shows one."""
+    if value.type in ("true", "false"):
+        return "false" if value.type == "true" else "true"
+    function: Node | None = value
+    while function and function.type not in ("function_declaration", "method_declaration", "func_literal"):
+        function = function.parent
+    result = function.child_by_field_name("result") if function else None
+    if result and result.type == "parameter_list" and result.named_children:
+        if value.type == "call_expression" and not value.prev_named_sibling:  # it may give all of the results
+            return None
+        result = result.named_children[-1].child_by_field_name("type")
+    name = (result.text or b"").decode(errors="replace") if result else ""
+    return next((zero for pattern, zero in _ZEROS.items() if re.match(pattern, name)), None)
+
+
+_ZEROS = {r"bool$": "false", r"string$": '""', r"(?:u?int|float)\d*$": "0", r"error$|\*|\[\]|map\[": "nil"}
+_OPERATORS = Operators(
+    binary="binary_expression assignment_statement",
+    conjunction="&&",
+    disjunctions=("||",),
+    conditions={"if_statement": "condition", "for_clause": "condition"},
+    loops="for_clause",
+    true="true",
+    false="false",
+    removed="if false { {} }",
+    calls="call_expression",
+    assignments="assignment_statement inc_statement dec_statement",
+    other_result=_other_result,
+    tripwire_statement='if true { panic("{marker}") }; {}',
+    tripwire_expression='func() bool { panic("{marker}") }() && ({})',
+    compile_error=r"\[(?:build|setup) failed\]",
+    skipped_functions=r"String|GoString|Error",
+    skipped_calls=r"^(?:panic|print|println|make|errors\.New|fmt\.(?:Errorf|Print\w*)|[sk]log\.\w+"
+    r"|[\w.]+\.(?:R?Lock|R?Unlock|Grow))$",
+    skipped_conditions=r"\bruntime\.GO(?:OS|ARCH)\b",
+    rejects_unused=True,
+)
 _GO = Language(
     "Go",
     Syntax(
@@ -126,6 +168,7 @@ _GO = Language(
         tooling=r"(?:^|/)magefile\.go$",
         other_platform=_other_platform,
     ),
+    operators=_OPERATORS,
 )
 
 LANGUAGES = {"go": _GO}

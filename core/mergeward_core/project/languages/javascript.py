@@ -17,6 +17,7 @@ from mergeward_core.project.languages.language import (
     Syntax,
     Tests,
 )
+from mergeward_core.project.languages.operators import NEGATIONS, Operators
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -161,6 +162,41 @@ _STORY = (
     rb"""\bfrom\s*["'](?:@storybook/|storybook[/"']|@ladle/)|\bstoriesOf\(|<(?:Story|Meta)\b"""
     rb"|^(?:export default|(?:const|let) \w*[mM]eta\b[^=\n]{0,200}=) \{[^}]{0,500}?\b(?:title|component)\b"
 )
+
+
+def _other_result(value: Node, nothing: str = "undefined") -> str | None:
+    return {"true": "false", "false": "true", "undefined": None, "null": None}.get(value.type, nothing)
+
+
+# The condition hides from TypeScript that the code after it is unreachable.
+_THROW = 'if (Date.now()) throw new Error("{marker}");'
+_OPERATORS = Operators(
+    binary="binary_expression augmented_assignment_expression",
+    conjunction="&&",
+    disjunctions=("||", "??"),
+    conditions=dict.fromkeys(
+        ("if_statement", "ternary_expression", "while_statement", "do_statement", "for_statement"),
+        "condition",
+    ),
+    loops="while_statement do_statement for_statement",
+    true="true",
+    false="false",
+    removed=";",
+    calls="call_expression",
+    assignments="assignment_expression augmented_assignment_expression update_expression",
+    other_result=_other_result,
+    tripwire_statement=_THROW + " else {}",
+    tripwire_expression="((() => { " + _THROW + " })(), {})",
+    compile_error=r"\bSyntaxError: |\bTS\d{4,5}\b|Transform failed",
+    negations={**NEGATIONS, "===": "!==", "!==": "==="},
+    values={"variable_declarator": "value"},
+    skipped="throw_statement",
+    skipped_functions=r"toString|inspect|\[.*(?:inspect|toStringTag).*\]",
+    skipped_calls=r"^(?:super|assert(?:\.\w+)?|invariant|\w*Error(?:\.captureStackTrace)?"
+    r"|process\.(?:emitWarning|std(?:err|out)\.write))$",
+    skipped_conditions=r"\bprocess\.(?:platform|versions?|env\.NODE_ENV)\b|\b__DEV__\b"
+    r"|\btypeof (?:window|document|process|globalThis|self|Symbol|Buffer)\b",
+)
 _JAVASCRIPT = Language(
     "JavaScript",
     _SYNTAX,
@@ -203,8 +239,13 @@ _JAVASCRIPT = Language(
     manifests=("package.json",),
     build_files=("vite.config.*",),
     line_break=LONE_CR_OR_UNICODE_BREAK,
+    operators=_OPERATORS,
 )
-_TYPESCRIPT = _JAVASCRIPT._replace(name="TypeScript", syntax=_TYPESCRIPT_SYNTAX)
+_TYPESCRIPT = _JAVASCRIPT._replace(
+    name="TypeScript",
+    syntax=_TYPESCRIPT_SYNTAX,
+    operators=_OPERATORS._replace(other_result=lambda value: _other_result(value, "undefined as never")),
+)
 
 
 def _is_video_or_translation(content: bytes) -> bool:

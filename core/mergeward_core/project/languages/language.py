@@ -6,6 +6,8 @@ Patterns are left uncompiled, so that a command does not pay at start-up for lan
 from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
+from mergeward_core.project.languages.operators import Operators
+
 if TYPE_CHECKING:
     from tree_sitter import Node
 
@@ -133,3 +135,4 @@ class Language(NamedTuple):
     line_break: bytes = b""  # where its tools may end a line, besides at a line feed
     is_product: bool = True  # false for scripting glue, which is source only where a report measures it
     never_lists_blank_lines: bool = False  # so a report that does is of another version of the file
+    operators: Operators | None = None  # without them, its files are not mutated

@@ -15,6 +15,7 @@ from mergeward_core.project.languages.language import (
     Syntax,
     Tests,
 )
+from mergeward_core.project.languages.operators import ARITHMETIC, NEGATIONS, Operators
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -97,6 +98,35 @@ _SYNTAX = Syntax(
     definitions_run=True,
     simple_line=rb"[ \t]*+(?:[\w.]++ [-+*/]?= |return |raise )(?!.*lambda)[-\w .+*/%<>=!'\"]*+\r?",
 )
+_OPERATORS = Operators(
+    binary="comparison_operator boolean_operator binary_operator augmented_assignment",
+    conjunction="and",
+    disjunctions=("or",),
+    conditions={
+        **dict.fromkeys(("if_statement", "elif_clause", "while_statement"), "condition"),
+        "conditional_expression": 1,
+        "if_clause": 0,
+    },
+    loops="while_statement",
+    true="True",
+    false="False",
+    removed="pass",
+    calls="call",
+    assignments="assignment augmented_assignment",
+    other_result=lambda value: {"true": "False", "false": "True"}.get(value.type, "None"),
+    # `except Exception` lets it through.
+    tripwire_statement="raise BaseException('{marker}'); {}",
+    tripwire_expression="(exec(\"raise BaseException('{marker}')\") or ({}))",
+    compile_error=r"\b(?:Syntax|Indentation)Error: ",
+    negations={**NEGATIONS, "in": "not in", "not in": "in", "is": "is not", "is not": "is"},
+    arithmetic={**ARITHMETIC, "//": "*"},
+    values={"for_statement": "right", "with_item": "value", "match_statement": "subject"},
+    skipped="raise_statement assert_statement",
+    skipped_functions=r"__(?:repr|str|hash|del|dir|rich_\w+)__|_repr_\w+_",
+    skipped_calls=r"^(?:print|(?:\w+\.)?cast|sys\.std(?:err|out)\.\w+|traceback\.\w+|gc\.collect)$",
+    skipped_conditions=r"\b(?:sys\.(?:version_info|platform)|os\.name|platform\.\w+\(|TYPE_CHECKING)",
+    declares_by_assigning=True,
+)
 _PYTHON = Language(
     "Python",
     _SYNTAX,
@@ -150,6 +180,7 @@ _PYTHON = Language(
     manifests=("pyproject.toml", "setup.py"),
     line_break=LONE_CR,
     never_lists_blank_lines=True,
+    operators=_OPERATORS,
 )
 
 LANGUAGES = {"py pyw pyi": _PYTHON, "pyx": Language("Cython", Syntax(comments="#"))}

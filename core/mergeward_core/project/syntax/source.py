@@ -47,7 +47,7 @@ class Source:
     @cached_property
     def lines(self) -> list[bytes]:
         """With an empty one in front, so that a line's number is its index."""
-        return [b"", *self._code.split(b"\n")]
+        return [b"", *self.code.split(b"\n")]
 
     @cached_property
     def root(self) -> Node | None:
@@ -68,7 +68,7 @@ class Source:
             waiting += reversed(node.named_children)
 
     def text(self, node: Node) -> str:
-        return decode(self._code[node.start_byte : node.end_byte])
+        return decode(self.code[node.start_byte : node.end_byte])
 
     def line_of(self, offset: int) -> int:
         """For a node's `start_byte`."""
@@ -84,7 +84,7 @@ class Source:
 
         outline = outline_of(self.root, self._script, self._line_starts, self.syntax)
         if self.syntax.template:
-            template = self.syntax.template(self._code).split(b"\n")
+            template = self.syntax.template(self.code).split(b"\n")
             add_guesses(outline, enumerate(template, 1), "<!--")
             outline.statements.sort(key=lambda statement: statement.first)
             outline.comments.sort()
@@ -122,7 +122,7 @@ class Source:
         """Whether anything in the file can run. Imports do not count beside types or declarations."""
         if not self.outline.is_parsed:
             has_body = self.syntax.has_body
-            return bool(self.outline.by_line) and (has_body is None or has_body(self._code))
+            return bool(self.outline.by_line) and (has_body is None or has_body(self.code))
         running = [statement for statement in self.statements if statement.runs and statement.lines]
         if all(statement.is_import for statement in running):
             return bool(running) and all(statement.runs for statement in self.statements)
@@ -174,10 +174,10 @@ class Source:
             return frozenset()
         lines: set[int] = set()
         code_after = re.compile(_CODE_AFTER)
-        for start, end in find(self.root, self._code):
+        for start, end in find(self.root, self.code):
             first, last = self.line_of(start), self.line_of(end - 1)
-            indent = self._code[max(self._line_starts[first - 1], start - 200) : start]
-            lines.update(range(first + bool(indent.strip()), last + (not code_after.match(self._code, end))))
+            indent = self.code[max(self._line_starts[first - 1], start - 200) : start]
+            lines.update(range(first + bool(indent.strip()), last + (not code_after.match(self.code, end))))
         return lines
 
     @cached_property
@@ -187,7 +187,7 @@ class Source:
         opened: list[int] = []
         after: list[int] = []
         ends: dict[int, int] = {}
-        for found in re.finditer(_DIRECTIVE, self._code) if self.syntax.has_preprocessor else ():
+        for found in re.finditer(_DIRECTIVE, self.code) if self.syntax.has_preprocessor else ():
             starts.append(self.line_of(found.start()))
             if found[1] != b"if" and opened:
                 ends[opened.pop()] = starts[-1]
@@ -197,17 +197,18 @@ class Source:
         return starts, [(first, ends[first]) if first in ends else None for first in after]
 
     @cached_property
-    def _code(self) -> bytes:
+    def code(self) -> bytes:
+        """The content that offsets count in."""
         return without_bom(self.content)
 
     @cached_property
     def _script(self) -> bytes:
         """What the grammar reads. All else becomes line feeds, so that offsets stay as they are."""
         if self.syntax.embedded is None:
-            return self._code
-        kept = bytearray(b"\n" * len(self._code))
-        for start, end in self.syntax.embedded(self._code):
-            kept[start:end] = self._code[start:end]
+            return self.code
+        kept = bytearray(b"\n" * len(self.code))
+        for start, end in self.syntax.embedded(self.code):
+            kept[start:end] = self.code[start:end]
         return bytes(kept)
 
     @cached_property
