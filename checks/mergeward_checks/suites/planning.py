@@ -15,6 +15,7 @@ from mergeward_core.project.tree import Tree
 from mergeward_core.results.plan import Plan, Suite
 
 COMMAND = "command"
+_MEASURES = "lines and branches"  # in a plan's key, so that results which hold less are not reused
 
 
 def make_plan(head: Tree, base: Tree | None, policy: CoveragePolicy) -> Plan:
@@ -44,7 +45,7 @@ def _with_base_tests(suite: Suite, head: FoundSuites, base: FoundSuites, notes: 
 
 
 def _plan(suites: Sequence[Suite], notes: Sequence[str], policy: CoveragePolicy) -> Plan:
-    what_runs = ascii((list(suites), policy.setup, policy.reports))
+    what_runs = ascii((list(suites), policy.setup, policy.reports, _MEASURES))
     return Plan(tuple(suites), tuple(notes), hashlib.sha256(what_runs.encode()).hexdigest())
 
 

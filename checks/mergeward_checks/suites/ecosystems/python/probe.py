@@ -40,7 +40,7 @@ def _coverage(settings: Any, suffix: bool) -> Any:
         data_file=os.path.join(settings["data"], "hits"), data_suffix=suffix or None
     )
     config = coverage.config
-    config.branch = config.relative_files = False
+    config.branch, config.relative_files = True, False
     config.parallel, config.paths, config.patch, config.dynamic_context = suffix, {}, [], None
     config.concurrency = [name for name in config.concurrency or [] if name != "multiprocessing"]
     if not config.concurrency and settings["greenlets"] and importlib.util.find_spec("greenlet"):

@@ -1,5 +1,5 @@
-# Loaded first by every Ruby process of a test run. It measures lines, and records RSpec's and minitest's
-# cases. It loads no gem, not even json, since Bundler may need another version of it.
+# Loaded first by every Ruby process of a test run. It measures lines and branches, and records RSpec's and
+# minitest's cases. It loads no gem, not even json, since Bundler may need another version of it.
 require "coverage"
 
 module MergewardProbe
@@ -52,16 +52,18 @@ module MergewardProbe
 
     def write_coverage
       own = Coverage.peek_result.select { |path, _| path.start_with?(ROOT) && File.file?(path) }
-      files = own.to_h { |path, counts| [path, { lines: without_nocov(path, counts[:lines]) }] }
+      files = own.to_h { |path, counts| [path, without_nocov(path, counts)] }
       append("#{Process.pid}-#{Random.new.rand(1 << 32)}.json", tests: { coverage: files }) if files.any?
     end
 
     def without_nocov(path, counts)
       skipping = false
-      counts.zip(File.binread(path).lines).map do |count, line|
-        skipping = !skipping if line =~ /^\s*#\s*:nocov:/
-        count unless skipping
-      end
+      skipped = File.binread(path).lines.map { |line| skipping ^= line.match?(/^\s*#\s*:nocov:/) }
+      kept = proc { |place, _| !skipped[place[2] - 1] } # a place is [kind, id, line, ...]
+      {
+        lines: counts[:lines].zip(skipped).map { |count, skip| count unless skip },
+        branches: counts[:branches].select(&kept).transform_values { |ways| ways.select(&kept) }
+      }
     end
   end
 
@@ -134,7 +136,7 @@ module MergewardProbe
   end
 
   self.finished = 0
-  Coverage.start(lines: true)
+  Coverage.start(lines: true, branches: true)
   Coverage.singleton_class.prepend(SharedCoverage)
 
   unless ENV["MERGEWARD_RUBY_NESTED"]
