@@ -10,6 +10,7 @@ from mergeward_checks.suites.ecosystems.javascript import projects as packages
 from mergeward_checks.suites.ecosystems.javascript.scripts import TESTING
 from mergeward_checks.suites.ecosystems.python import projects
 from mergeward_core.ci import python, recipes, shell
+from mergeward_core.ci.commands import COMMANDS, Commands, bare, line
 from mergeward_core.ci.following import Follower, JobCommand, TooManyCommands
 from mergeward_core.ci.script import UNKNOWN, Script
 from mergeward_core.ci.workflows import WorkflowJob, Workflows
@@ -20,13 +21,9 @@ from mergeward_core.results.recipe import CiStep
 
 # Of these ecosystems only the versions, services and variables are taken.
 _TEST_COMMANDS = {
-    "go": r"go test\b|gotestsum\b",
-    "rust": r"cargo (\+\S+ )?(test|nextest|llvm-cov|tarpaulin)\b",
     "maven": r"mvnw? (.* )?(test|verify|package|install)\b",
     "gradle": r"gradlew? (.* )?(test|check|build)\b",
     "dotnet": r"dotnet test\b",
-    "ruby": r"(bundle exec )?(rspec|rails test|rake( test| spec|$))",
-    "php": r"(php \S*)?(phpunit|pest)\b|composer (run(-script)? )?test|php artisan test",
 }
 _TASK_NAMED_TEST = re.compile(
     r"((just|task|poe|invoke|inv|mise( run)?|make) |\S*/)?(run.?)?tests?(\.\w+)?( .*)?"
@@ -55,17 +52,16 @@ class ProjectCi:
         ]
 
     def _follow(self, job: WorkflowJob) -> list[JobCommand] | None:
-        version = job.toolchains["python"].version if "python" in job.toolchains else ""
         try:
-            return self._follower.commands(job.scripts, version)
+            return self._follower.commands(job.scripts)
         except TooManyCommands:
             return None
 
     def _recognise(self, words: list[str], folder: str) -> str:
         if python.test_command(words, self.layout, folder):
             return "python"
-        line = " ".join([shell.program(words[0]), *words[1:]])
-        named = (name for name, pattern in _TEST_COMMANDS.items() if re.match(pattern, line))
+        patterns, text = _TEST_COMMANDS | {name: each.tests for name, each in COMMANDS.items()}, line(words)
+        named = (name for name, pattern in patterns.items() if re.match(pattern, text))
         return next(named, "javascript" if javascript.runs_tests(self.layout, words, folder) else "")
 
     def tests(self, ecosystem: str, *, of_source: bool = False) -> list[JobCommand]:
@@ -84,6 +80,12 @@ class ProjectCi:
             suite.ecosystem, _SuiteSubject
         )
         folders = frozenset(each.folder for each in suites if each.ecosystem == suite.ecosystem)
+        if suite.ecosystem in COMMANDS:
+            has_packages = any(each.ecosystem == "javascript" for each in suites)
+            commands = COMMANDS[suite.ecosystem]
+            return _CommandSubject(
+                self.layout, suite.ecosystem, suite.folder, folders, commands, has_packages
+            )
         return kind(self.layout, suite.ecosystem, suite.folder, folders)
 
     def apply(self, suite: Suite, suites: Sequence[Suite]) -> tuple[Suite, list[str]]:
@@ -148,11 +150,42 @@ class _SuiteSubject:
         return True
 
     def why_skipped(self, command: JobCommand) -> str | None:
-        return "steps are run only for Python and JavaScript"
+        return "steps are not run for Maven, Gradle and .NET"
 
     def is_side_job(self, found: recipes.Candidate) -> bool:
         """Whether it runs something else than the suite, such as benchmarks or the manual's examples."""
         return False
+
+
+@dataclass(frozen=True)
+class _CommandSubject(_SuiteSubject):
+    commands: Commands
+    has_javascript: bool  # whether a JavaScript suite installs the repository's packages
+
+    def test_step(self, command: JobCommand) -> str:
+        if command.script.folder != self.folder:
+            return ""
+        if UNKNOWN in "".join(command.words):
+            return UNKNOWN
+        return shlex.join(self.commands.rewrite(bare(command.words), self.layout, self.folder))
+
+    def scope(self, step: CiStep) -> frozenset[str]:
+        words = shell.split(step.text)
+        has_subcommand = words[0] not in ("rspec", "phpunit") and "test" in words
+        return self.commands.scope(words[words.index("test") + 1 if has_subcommand else 1 :])
+
+    def can_run(self, step: CiStep) -> bool:
+        return self.commands.exists(shell.split(step.text)[1:], self.layout, self.folder)
+
+    def why_skipped(self, command: JobCommand) -> str | None:
+        if not command.words:
+            return ""
+        if _removes_files(self.layout, command):
+            return "it removes the project's files"
+        why = javascript.why_skipped(self.layout, list(command.words), command.script.folder)
+        if why is None:  # tests may need the assets that a later step builds
+            return None if self.has_javascript else ""
+        return why or self.commands.why_skipped(command.words)
 
 
 class _PythonSubject(_SuiteSubject):
@@ -242,7 +275,7 @@ def _removes_files(layout: Layout, command: JobCommand) -> bool:
     if command.words[0] not in ("rm", "mv"):
         return False
     paths = [f"{command.script.folder}/{word}".strip("/").removeprefix("./") for word in command.words[1:]]
-    return any(layout.below(path, ".py", ".js", ".ts") for path in paths if path)
+    return any(layout.below(path, ".py", ".js", ".ts", ".go", ".rs", ".rb", ".php") for path in paths if path)
 
 
 def keep_base_tests(

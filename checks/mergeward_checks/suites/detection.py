@@ -102,7 +102,7 @@ def _as_in_ci(suite: Suite, found: FoundSuites) -> Suite:
     if suite.recipe.tests and suite.ecosystem == "javascript":
         runner = packages.describe_runner(layout, suite.folder, packages.planned_steps(layout, suite))
         suite = replace(suite, runner=runner)
-    elif suite.recipe.tests:
+    elif suite.recipe.tests and suite.ecosystem == "python":
         names = dict.fromkeys(python.unwrapped(shell.split(step.text))[0] for step in suite.recipe.tests)
         suite = replace(
             suite, runner=f"{' and '.join(names)} through {suite.runner.rpartition(' through ')[2]}"

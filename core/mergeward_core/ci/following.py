@@ -14,7 +14,7 @@ from mergeward_core.ci.script import MAX_TEXT, TEMP, UNKNOWN, WORKSPACE, Script,
 from mergeward_core.ci.tox import Tox, python_of
 from mergeward_core.project.layout import Layout
 from mergeward_core.project.paths import join
-from mergeward_core.results.plan import Service
+from mergeward_core.results.plan import Service, Toolchain
 
 _MAX_DEPTH = 5
 _MAX_COMMANDS = 20_000  # in all the jobs together
@@ -37,6 +37,7 @@ class JobCommand:
     installs: tuple[tuple[str, str], ...] | None = None  # None unless it installs Python packages
     python: str = ""  # the version that its tox environment names
     services: tuple[Service, ...] = ()  # the databases that it starts
+    toolchains: tuple[Toolchain, ...] = ()  # those of the workflow's step that it comes from
 
     @property
     def why_skipped(self) -> str:
@@ -62,12 +63,14 @@ class Follower:
         self._python = ""
         self._exported: dict[str, str] = {}
 
-    def commands(self, scripts: Iterable[Script], python_version: str) -> list[JobCommand]:
+    def commands(self, scripts: Iterable[Script]) -> list[JobCommand]:
         """Of one job. Raises TooManyCommands."""
-        self._python, self._exported = python_version, {}
+        self._exported = {}
         found: list[JobCommand] = []
         for script in scripts:
-            found += self._script(replace(script, env={**self._exported, **script.env}), 0)
+            self._python = next((each.version for each in script.toolchains if each.name == "python"), "")
+            commands = self._script(replace(script, env={**self._exported, **script.env}), 0)
+            found += (replace(each, toolchains=script.toolchains) for each in commands)
         return found
 
     def _all(self, scripts: Iterable[Script], depth: int) -> list[JobCommand]:

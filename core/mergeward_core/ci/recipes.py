@@ -16,7 +16,7 @@ _MAX_TESTS = 12
 _MAX_PREPARING = 40
 _MAX_NAMED = 40
 _SHOWN = 60
-_PICKS_SOME = re.compile(r"(-[km]|--tag) (?!\(?not )")
+_PICKS_SOME = re.compile(r"(-[kmt]|--?(tag|run|group|filter)) (?!\(?not |~)")
 _ALTERS_PROJECT = re.compile(r" (add|install|i) |^(sed|perl|patch|jq) ")
 _PROVIDED_SERVICE = re.compile(r"postgres|postgis|pgvector|redis|valkey|mysql|mariadb")
 # These would redirect the install or the measurement, which are ours.
@@ -109,7 +109,7 @@ def candidate(job: WorkflowJob, commands: Sequence[JobCommand], subject: Subject
     # A variable that only the test step has must not reach the install, unless we run no such step.
     shared = last.script.env if not tests else _unchanged(job, before)
     needs = Needs(
-        _toolchains(job, last, subject),
+        _toolchains(last, subject),
         (*job.services, *(service for each in before for service in each.services)),
         tuple(Variable(name, value, job.source) for name, value in _literal(shared) if not _has_path(value)),
     )
@@ -217,10 +217,10 @@ def _has_path(value: str) -> bool:
     return WORKSPACE in value or TEMP in value
 
 
-def _toolchains(job: WorkflowJob, test: JobCommand, subject: Subject) -> tuple[Toolchain, ...]:
+def _toolchains(test: JobCommand, subject: Subject) -> tuple[Toolchain, ...]:
     if test.python and matrix.version_rank("python", test.python) <= 5:  # older ones have no tools left
         return (Toolchain("python", test.python, test.script.source),)
-    return tuple(each for each in job.toolchains.values() if each.name == subject.toolchain)
+    return tuple(each for each in test.toolchains if each.name == subject.toolchain)
 
 
 def _short(text: str) -> str:

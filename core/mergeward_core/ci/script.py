@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from mergeward_core.project.paths import join
+from mergeward_core.results.plan import Toolchain
 
 MAX_FILE = 256 * 1024  # a larger file is not read
 MAX_TEXT = 16 * 1024  # of one value, once its variables are substituted
@@ -22,6 +23,7 @@ class Script:
     env: Mapping[str, str] = field(default_factory=dict)
     skipped: str = ""  # why it cannot be run
     preamble: str = ""  # earlier lines of its script that set the shell's state
+    toolchains: tuple[Toolchain, ...] = ()  # of a workflow's step: those that were set up before it
 
 
 def from_root(folder: str, path: str) -> str:

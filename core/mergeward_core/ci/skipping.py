@@ -9,11 +9,11 @@ NEEDS_DOCKER = "it needs Docker"
 NEEDS_SERVER = "it starts a server or a browser"
 UPLOAD = "an upload"
 LINTER = "a linter"
-_CHANGES_MACHINE = "it changes the machine"
+CHANGES_MACHINE = "it changes the machine"
 _REASONS = {
     NEEDS_DOCKER: r"docker(-compose)?|podman|kind|minikube|kubectl|helm",
     NEEDS_SERVER: r"systemctl|service|nohup|playwright|cypress",
-    _CHANGES_MACHINE: r"sudo|apt(-get)?|apk|yum|dnf|brew|choco|snap|dpkg|corepack|nvm|rustup"
+    CHANGES_MACHINE: r"sudo|apt(-get)?|apk|yum|dnf|brew|choco|snap|dpkg|corepack|nvm|rustup"
     r"|conda|(micro)?mamba|pyenv|sysctl|locale-gen",
     "it needs the internet": r"curl|wget|gh|aws|gcloud|az|ssh|scp",
     UPLOAD: r"codecov(cli)?|coveralls|twine|cc-test-reporter|sonar-scanner|pkg-pr-new",
@@ -35,7 +35,7 @@ def is_idle(command: str) -> bool:
     return ">" not in command and all(
         not words
         or _ONLY_PRINTS.fullmatch(words[0])
-        or words[-1] in ("--version", "-V")
+        or words[-1] in ("--version", "-V", "-VV")
         or words[1:] == ["-v"]
         for words in parts
     )
@@ -50,7 +50,7 @@ def why_skipped(command: str) -> str:
         return "it cannot be evaluated"
     if command.endswith("&"):
         return NEEDS_SERVER
-    return _CHANGES_MACHINE if _OUTSIDE_CHECKOUT.search(command) else ""
+    return CHANGES_MACHINE if _OUTSIDE_CHECKOUT.search(command) else ""
 
 
 def _by_program(words: list[str]) -> str:
@@ -65,6 +65,8 @@ def _by_program(words: list[str]) -> str:
         return NEEDS_SERVER
     if {"publish", "push", "upload", "deploy"} & set(names[1:3]):
         return UPLOAD
+    if names[0] in ("npm", "pnpm", "yarn") and (names[1:2] == ["set"] or names[1:3] == ["config", "set"]):
+        return CHANGES_MACHINE  # it writes to the home folder
     if names[0] == "git" and {"fetch", "clone", "pull", "checkout", "submodule"} & set(names[1:2]):
         return "the checkout is made by Mergeward"
     return next((reason for reason, programs in _REASONS.items() if re.fullmatch(programs, names[0])), "")

@@ -70,16 +70,21 @@ class Tox:
         wanted = python_of(".".join(python.split(".")[:2]))
         names = [name for name in names if not wanted or python_of(name) in (wanted, "")]
 
-        def rank(name: str) -> tuple[bool, bool, float]:
+        def rank(name: str) -> tuple[bool, bool, float, int]:
             version = python_of(name)
             return (
                 matrix.is_unusual(name) or bool(_CHECKS.search(name)),
                 not version,
                 matrix.version_rank("python", version),
+                -self._extras(name),  # tests skip themselves where an optional dependency is missing
             )
 
         newest_first = names[::-1]
         return [[name] for name in [*sorted(newest_first, key=rank)[:8], "py"]]
+
+    def _extras(self, name: str) -> int:
+        settings = self.sections.get("testenv", {}) | self._named.get(name, {})
+        return len(_Values(self, name, set(name.split("-")), [], {}).lines(settings.get("extras", "")))
 
     def scripts(self, name: str, arguments: list[str], call: Script, python: str) -> Iterator[Script]:
         version = python_of(name) or python

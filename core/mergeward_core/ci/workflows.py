@@ -248,4 +248,5 @@ def _script(job: WorkflowJob, step: Table, contexts: Table, runs: bool | None) -
     skipped = "" if runs else "its condition cannot be evaluated"
     if not re.match(r"(ba)?sh\b", str(step.get("shell") or "bash")):
         skipped = "not a shell script"
-    return Script(substitute(step["run"], contexts), job.source, folder, contexts["env"], skipped)
+    text, toolchains = substitute(step["run"], contexts), tuple(job.toolchains.values())
+    return Script(text, job.source, folder, contexts["env"], skipped, toolchains=toolchains)

@@ -276,7 +276,7 @@ def test_each_project_of_a_monorepo_gets_the_job_that_tests_it():
         "22",
         "1.22",
     ]
-    assert [each.name for each in gateway.needs.env] == ["A"]
+    assert [name for step in gateway.recipe.tests for name, _ in step.env] == ["A"]
 
 
 def test_the_script_that_ci_runs_replaces_one_that_needs_a_browser():
@@ -341,3 +341,20 @@ CALLS_ITSELF = "".join(f"t{n}:\n" + f"\tmake t{n + 1}\n" * 50 for n in range(9))
 def test_ci_that_cannot_be_read_is_named_and_the_usual_command_runs(ci):
     assert commands_of(PYTHON | ci) == []
     assert "Not all of the project's CI could be read" in notes_of(PYTHON | ci)
+
+
+def test_a_version_that_is_set_up_after_the_tests_is_not_theirs():
+    first, later = ({**SETUP_PYTHON, "with": {"python-version": version}} for version in ("3.13", "3.9"))
+    [python] = suite_of(PYTHON | workflow(first, "pytest", later, "coverage xml")).needs.toolchains
+    assert python.version == "3.13"
+
+
+def test_of_tox_environments_the_one_with_more_extras_runs():
+    tox = "[tox]\nenvlist = py313-{crypto,plain}\n[testenv]\nextras =\n  crypto: crypto\ncommands = pytest\n"
+    assert suite_of(PYTHON | {"tox.ini": tox} | workflow("tox")).recipe.installs == (("extra", "crypto"),)
+
+
+def test_npms_settings_in_the_home_folder_are_not_changed_from_inside_a_condition():
+    files = NODE | workflow("if true; then npm config set package-lock false; fi", "npm test")
+    assert preparing_of(files) == []
+    assert "(it changes the machine)" in notes_of(files)

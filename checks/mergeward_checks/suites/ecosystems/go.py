@@ -1,17 +1,22 @@
 """Go modules: `go test` with a cover profile."""
 
 import re
+import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import ClassVar
 
 from mergeward_checks.suites.ecosystems.protocol import Ecosystem
+from mergeward_checks.suites.ecosystems.session import Finished, SuiteSession
+from mergeward_checks.suites.ecosystems.steps import StepRunner, add_note, suite_of
+from mergeward_core.ci.commands import GO
 from mergeward_core.coverage.reports import Report
 from mergeward_core.project.layout import Layout
 from mergeward_core.project.paths import join, owned, relative
-from mergeward_core.results.cases import TestId
+from mergeward_core.results.cases import TestId, any_passed
 from mergeward_core.results.go_test import read_go_test
 from mergeward_core.results.plan import Suite
+from mergeward_core.results.recipe import CiStep
 
 _IGNORED = re.compile(r"(^|/)(testdata/|vendor/|[._])")  # by `./...`
 _A_TEST = re.compile(r"^func (Test|Fuzz)(?!Main\()\w*\(|^[ \t]*+// Output:", re.MULTILINE)
@@ -34,6 +39,11 @@ class Go(Ecosystem):
             if len(tests) < len(built) and (test := next(runnable, None)):
                 yield Suite("go", folder, "go test", f"{join(folder, 'go.mod')} and {test}")
 
+    def __init__(self, session: SuiteSession) -> None:
+        super().__init__(session)
+        self.steps = StepRunner(session, suite_of(session, "go"))
+        self.commands = self.steps.commands("go test ./...")
+
     def prepare(self) -> None:
         session = self.session
         session.require("go", "Install Go.")
@@ -51,11 +61,38 @@ class Go(Ecosystem):
             self.session.install(["go", "mod", "download"])
 
     def run_tests(self, only: Sequence[TestId]) -> list[Report]:
+        return self.steps.around(only, self._run_commands)
+
+    def _run_commands(self, only: Sequence[TestId]) -> list[Report]:
         session = self.session
-        profile = session.for_attempt("cover.out")
+        for number, command in enumerate(self.commands, 1):
+            finished = self._test(command, session.for_attempt(f"cover-{number}.out"), only)
+        if not (any_passed(session.cases) or session.failure):
+            raise session.no_tests(finished)
+        return session.reports(finished, session.for_attempt("cover-*.out"), "go")
+
+    def _arguments(self, command: CiStep, only: Sequence[TestId]) -> list[str]:
+        """A subtest runs with its whole top-level test. An id without a test is a package that failed."""
+        options = GO.options(shlex.split(command.text)[2:])
+        if ["-race"] in options and self.session.run(["go", "env", "CGO_ENABLED"]).output.strip() != "1":
+            add_note(self.session, "`-race` was left out, since it needs cgo and a C compiler.")
+            options.remove(["-race"])
+        packages = sorted({id[0] for id in only if not id[0].startswith("-")})
+        if packages and len(self.commands) == 1 and ["./..."] in options:  # another's may need other tags
+            options[options.index(["./..."])] = packages
+        if packages and all(len(id) > 1 for id in only):
+            names = "|".join(sorted({re.escape(id[1].partition("/")[0]) for id in only}))
+            options = [[f"-run=^({names})$"], *(each for each in options if each[0].lstrip("-") != "run")]
+        return [word for each in options for word in each]
+
+    def _test(self, command: CiStep, profile: str, only: Sequence[TestId]) -> Finished:
+        session = self.session
         # With -coverpkg a package's tests count for the others that they call.
         cover = ["-coverpkg=./...", f"-coverprofile={session.scratch(profile)}"]
-        finished = session.run(["go", "test", "-json", "-count=1", *cover, *_targets(only)], stdout="events")
+        argv = ["go", "test", "-json", "-count=1", *cover, *self._arguments(command, only)]
+        finished = session.run(
+            self.steps.after_preamble(command, argv), env=self.steps.env(command), stdout="events"
+        )
         module = _MODULE.search(session.layout.text(session.folder, "go.mod"))
         with session.workdir.scratch.open(f"{session.name}/events") as stream:
             cases, summary, cut_short = read_go_test(stream, module[1] if module else "")
@@ -65,28 +102,19 @@ class Go(Ecosystem):
         finished = replace(
             finished, completed=replace(finished.completed, output=shown.output + finished.output)
         )
-        session.check_tests(finished)
+        session.check(finished)
         ran = {case.id for case in cases}
         for package in sorted(cut_short):
             folder = join(session.folder, package.removeprefix(module[1] if module else "").lstrip("/"))
             if name := next((name for name in self._tests_in(folder) if (package, name) not in ran), None):
                 raise session.stopped_early(finished, f"A panic or exit ended {package} before {name}.")
-        return session.reports(finished, profile, "go")
+        return finished
 
     def _tests_in(self, folder: str) -> Iterator[str]:
         layout = self.session.layout
         for path in layout.below(folder, "_test.go"):
             if "/" not in relative(path, folder) and _has_default_test(layout.text(path)):
                 yield from _TEST_NAME.findall(layout.text(path))
-
-
-def _targets(only: Sequence[TestId]) -> list[str]:
-    """A subtest runs with its whole top-level test. An id without a test is a package that failed."""
-    packages = sorted({id[0] for id in only if not id[0].startswith("-")})
-    if not packages or any(len(id) == 1 for id in only):
-        return packages or ["./..."]
-    names = sorted({re.escape(id[1].partition("/")[0]) for id in only})
-    return [f"-run=^({'|'.join(names)})$", *packages]
 
 
 def _has_default_test(test_file: str) -> bool:

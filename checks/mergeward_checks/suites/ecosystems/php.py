@@ -2,6 +2,7 @@
 
 import io
 import re
+import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import BinaryIO, ClassVar
@@ -9,21 +10,24 @@ from xml.sax.saxutils import escape
 
 from mergeward_checks.suites.ecosystems.archive import Archive
 from mergeward_checks.suites.ecosystems.protocol import Ecosystem, Skipped
-from mergeward_checks.suites.ecosystems.session import SuiteSession
-from mergeward_checks.suites.ecosystems.steps import name_files_not_run
+from mergeward_checks.suites.ecosystems.session import Finished, SuiteSession
+from mergeward_checks.suites.ecosystems.steps import StepRunner, name_files_not_run, suite_of
 from mergeward_core.base.errors import CannotEvaluate
+from mergeward_core.ci.commands import PHP
 from mergeward_core.coverage.reports import Report
 from mergeward_core.project.classify import is_product
 from mergeward_core.project.layout import Layout
 from mergeward_core.project.manifests import parse_xml, table
 from mergeward_core.project.paths import join, owned, relative
-from mergeward_core.results.cases import TestCase, TestId
+from mergeward_core.results.cases import TestCase, TestId, any_passed
 from mergeward_core.results.junit import read_junit
 from mergeward_core.results.omissions import files_that_ran
 from mergeward_core.results.plan import Suite
+from mergeward_core.results.recipe import CiStep
 
 _MANIFEST = "composer.json"
 _SETTINGS = ("phpunit.xml", "phpunit.dist.xml", "phpunit.xml.dist")  # in the order that PHPUnit looks
+_CONFIGURATION = ("-c", "--configuration")
 _PHPUNIT = "phpunit/phpunit"
 _A_TEST = re.compile(r"function\s+test\w*\s*\(|@test\b|#\[[\w\\]*Test\b|^(?:it|test)\(", re.MULTILINE)
 _STOP_ON = re.compile(r"""\b(stopOn\w+\s*=\s*["'])(?:true|1)""")
@@ -57,7 +61,7 @@ class Php(Ecosystem):
         self.tests = _tests_by_project(session.layout)[session.folder]
         self.manifest = session.layout.json(session.folder, _MANIFEST)
         self.vendor = str(table(self.manifest, "config").get("vendor-dir") or "vendor")
-        self.settings = session.layout.first(session.folder, *_SETTINGS)
+        self.steps = StepRunner(session, suite_of(session, "php"))
 
     def prepare(self) -> None:
         session = self.session
@@ -93,22 +97,38 @@ class Php(Ecosystem):
         return True
 
     def run_tests(self, only: Sequence[TestId]) -> list[Report]:
+        return self.steps.around(only, self._run_commands)
+
+    def _run_commands(self, only: Sequence[TestId]) -> list[Report]:
         session = self.session
-        results, report = session.for_attempt("junit.xml"), session.for_attempt("clover.xml")
-        phpunit = self._phpunit()
-        options = [*self._settings(), "--log-junit", session.scratch(results)]
-        if only:
-            options += ["--no-coverage", *_filter(only)]
-        else:
-            options += ["--coverage-clover", session.scratch(report), *self._sources(phpunit)]
-        finished = session.run([*phpunit, *options], env={"XDEBUG_MODE": "coverage"})
-        session.record_files(session.workdir.scratch, session.written(results), _read_cases)
-        session.check_tests(finished)
+        for number, command in enumerate(self.steps.commands("phpunit"), 1):
+            finished = self._test(command, session.for_attempt(f"run-{number}"), only)
+        if not (any_passed(session.cases) or session.failure):
+            raise session.no_tests(finished)
         if only:
             return []
         ran = files_that_ran(session.cases)
         name_files_not_run(session, [path for path in self.tests if path not in ran])
-        return session.reports(finished, report, "clover")
+        return session.reports(finished, session.for_attempt("run-*-clover.xml"), "clover")
+
+    def _test(self, command: CiStep, name: str, only: Sequence[TestId]) -> Finished:
+        session, phpunit, results = self.session, self._phpunit(), f"{name}-junit.xml"
+        own = PHP.options(shlex.split(command.text)[1:])
+        named = [each[1] for each in own if each[0] in _CONFIGURATION]
+        settings = session.layout.first(session.folder, *named, *_SETTINGS)
+        options = [*self._settings(settings), "--log-junit", session.scratch(results)]
+        if only:
+            options += ["--no-coverage", *_filter(only)]
+        else:
+            report = session.scratch(f"{name}-clover.xml")
+            options += ["--coverage-clover", report, *self._sources(phpunit, settings)]
+        # Settings that are not in the commit were made by a step, and are named last so that they hold.
+        options += [word for each in own if each[1:] != [settings] for word in each]
+        env = self.steps.env(command) | {"XDEBUG_MODE": "coverage"}
+        finished = session.run(self.steps.after_preamble(command, [*phpunit, *options]), env=env)
+        session.record_files(session.workdir.scratch, session.written(results), _read_cases)
+        session.check(finished)
+        return finished
 
     def _phpunit(self) -> list[str]:
         """The project's own, or else the machine's."""
@@ -116,16 +136,16 @@ class Php(Ecosystem):
         folder = str(table(self.manifest, "config").get("bin-dir") or f"{self.vendor}/bin")
         return [*session.script("phpunit", _RUN_PHPUNIT), session.checkout(folder)]
 
-    def _settings(self) -> list[str]:
+    def _settings(self, name: str | None) -> list[str]:
         session = self.session
-        text = session.layout.text(session.folder, self.settings) if self.settings else ""
-        if not self.settings:
+        text = session.layout.text(session.folder, name) if name else ""
+        if not name:
             root = session.workdir.checkout.path
             listed = "".join(f"<file>{escape(join(root, path))}</file>" for path in self.tests)
             suites = f'<testsuites><testsuite name="tests">{listed}</testsuite></testsuites>'
             path = session.write("phpunit.xml", f"<phpunit>{suites}</phpunit>")
         else:
-            path = self.settings
+            path = name
             if _STOP_ON.search(text):  # one failure would hide the others
                 edited = _STOP_ON.sub(r"\1false", text)
                 session.workdir.checkout.write(join(session.folder, path), edited.encode())
@@ -134,10 +154,10 @@ class Php(Ecosystem):
         bootstrap = ["--bootstrap", f"{self.vendor}/autoload.php"] if needs_autoload else []
         return ["--configuration", path, *bootstrap]
 
-    def _sources(self, phpunit: Sequence[str]) -> list[str]:
+    def _sources(self, phpunit: Sequence[str], name: str | None) -> list[str]:
         """PHPUnit measures nothing unless it is told where the source is."""
         layout, folder = self.session.layout, self.session.folder
-        settings = parse_xml(layout.text(folder, self.settings)) if self.settings else None
+        settings = parse_xml(layout.text(folder, name)) if name else None
         places = ("source/include", "coverage/include", "filter/whitelist")
         if settings is not None and any(settings.find(place) is not None for place in places):
             return []

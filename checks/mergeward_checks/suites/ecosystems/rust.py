@@ -7,7 +7,8 @@ from typing import ClassVar
 
 from mergeward_checks.suites.ecosystems.archive import Archive
 from mergeward_checks.suites.ecosystems.protocol import Ecosystem
-from mergeward_checks.suites.ecosystems.session import SuiteSession
+from mergeward_checks.suites.ecosystems.session import Finished, SuiteSession
+from mergeward_checks.suites.ecosystems.steps import StepRunner, suite_of
 from mergeward_core.coverage.reports import Report
 from mergeward_core.project.classify import is_auxiliary
 from mergeward_core.project.layout import Layout
@@ -16,6 +17,7 @@ from mergeward_core.project.paths import inside, join, matches, owned, owner, re
 from mergeward_core.results.cases import TestId
 from mergeward_core.results.console import CargoTestReader
 from mergeward_core.results.plan import Suite
+from mergeward_core.results.recipe import CiStep
 
 _MANIFEST = "Cargo.toml"
 _A_TEST = re.compile(r"^[ \t]*#\[(\w+::)*(test|rstest|test_case|quickcheck)\b", re.MULTILINE)
@@ -56,6 +58,8 @@ class Rust(Ecosystem):
 
     def __init__(self, session: SuiteSession) -> None:
         super().__init__(session)
+        self.steps = StepRunner(session, suite_of(session, "rust"))
+        self.commands = self.steps.commands("cargo test")
         self._just_built = False
 
     def prepare(self) -> None:
@@ -80,7 +84,7 @@ class Rust(Ecosystem):
         archive = Archive(
             session,
             ("rust", session.folder),
-            [(path, layout.text(path)) for path in settings],
+            [self.commands[0].text, *((path, layout.text(path)) for path in settings)],
             locked=join(session.folder, "Cargo.lock") in layout,
             names=["target"],
             toolchain=f"(cd {shlex.quote(session.checkout())} && rustc --version)",
@@ -95,18 +99,38 @@ class Rust(Ecosystem):
         session = self.session
         session.install(["cargo", "fetch"])
         script = session.script("build-tests", _RUN_NOTHING + _WITH_LLVM)
-        self._just_built = session.run([*script, "cargo", "llvm-cov", "--workspace", "--no-report"]).ok
+        argv = [*script, "cargo", "llvm-cov", *_arguments(self.commands[0])[0], "--no-report"]
+        self._just_built = session.run(argv, env=self.steps.env(self.commands[0])).ok
         return self._just_built
 
     def run_tests(self, only: Sequence[TestId]) -> list[Report]:
+        return self.steps.around(only, self._run_commands)
+
+    def _run_commands(self, only: Sequence[TestId]) -> list[Report]:
+        session, passed = self.session, 0
+        for number, command in enumerate(self.commands, 1):
+            reader = CargoTestReader()
+            finished = self._test(command, reader, session.for_attempt(f"lcov-{number}.info"), only)
+            passed += reader.passed
+        if not (passed or session.failure):
+            raise session.no_tests(finished)
+        return [] if only else session.reports(finished, session.for_attempt("lcov-*.info"), "lcov")
+
+    def _test(
+        self, command: CiStep, reader: CargoTestReader, report: str, only: Sequence[TestId]
+    ) -> Finished:
         session = self.session
-        report, reader = session.for_attempt("lcov.info"), CargoTestReader()
-        options = ["--lcov", "--output-path", session.scratch(report)]
+        for_cargo, for_tests = _arguments(command)
+        options = ["--no-report"] if only else ["--lcov", "--output-path", session.scratch(report)]
         if only:
-            options = ["--no-report", "--", "--exact", *sorted({id[-1] for id in only})]
-        keep = ["--no-clean"] if self._just_built and session.attempt == 1 and not only else []
-        command = ["cargo", "llvm-cov", "--workspace", "--no-fail-fast", *keep, *options]
-        finished = session.run([*session.script("with-llvm", _WITH_LLVM), *command], on_output=reader.feed)
+            for_tests += ["--exact", *sorted({id[-1] for id in only})]
+        keep = ["--no-clean"] if self._just_built and not only else []
+        self._just_built = False
+        llvm_cov = [*session.script("with-llvm", _WITH_LLVM), "cargo", "llvm-cov"]
+        argv = [*llvm_cov, *for_cargo, "--no-fail-fast", *keep, *options, *(for_tests and ["--", *for_tests])]
+        finished = session.run(
+            self.steps.after_preamble(command, argv), env=self.steps.env(command), on_output=reader.feed
+        )
         session.record(reader.cases(succeeded=finished.ok))
         if not finished.ok and _NO_LLVM.search(finished.output):
             detail = (
@@ -117,13 +141,18 @@ class Rust(Ecosystem):
         session.check(finished)
         if reader.unfinished and not finished.ok:
             raise session.stopped_early(finished, "A test program ended before its last test.")
-        if not (reader.passed or session.failure):
-            raise session.no_tests(finished)
-        if only:
-            return []
-        if session.failure:  # cargo-llvm-cov then keeps the profiles, and writes no report
-            session.run([*session.script("with-llvm", _WITH_LLVM), "cargo", "llvm-cov", "report", *options])
-        return session.reports(finished, report, "lcov")
+        if not (finished.ok or only):  # cargo-llvm-cov then keeps the profiles, and writes no report
+            profile = [word for word in for_cargo if word in ("-r", "--release")]
+            session.run([*llvm_cov, "report", *profile, *options])
+        return finished
+
+
+def _arguments(command: CiStep) -> tuple[list[str], list[str]]:
+    """For cargo, and for the test programs. The whole workspace is tested unless packages are named."""
+    words = shlex.split(command.text)[2:]
+    at = words.index("--") if "--" in words else len(words)
+    workspace = [] if {"-p", "--package"} & set(words[:at]) else ["--workspace"]
+    return [*workspace, *words[:at]], words[at + 1 :]
 
 
 def _is_member(layout: Layout, crate: str, outer: str) -> bool:

@@ -3,12 +3,15 @@
 One that fails is a failed test case, so that it is retried and compared with the base like any other.
 """
 
-from collections.abc import Iterator, Sequence, Set
+import re
+import shlex
+from collections.abc import Callable, Iterator, Sequence, Set
 from contextlib import contextmanager
 
 from mergeward_checks.suites.ecosystems.session import Finished, SuiteSession
 from mergeward_core.ci.following import RUNNER_VARIABLES
 from mergeward_core.ci.script import TEMP, WORKSPACE
+from mergeward_core.coverage.reports import Report
 from mergeward_core.project.classify import is_test
 from mergeward_core.results.cases import SuiteFiles, TestCase, TestId
 from mergeward_core.results.omissions import files_that_ran
@@ -17,6 +20,8 @@ from mergeward_core.results.recipe import CiStep
 
 _STEP = "step"
 _NOT_FOUND = 127
+# `go generate` and cargo exit with codes of their own where a program is missing.
+_LACKS_PROGRAM = re.compile(r"executable file not found in \$PATH|error: no such (sub)?command")
 _NAMED = 5
 
 
@@ -67,6 +72,21 @@ class StepRunner:
         shell = "bash" if self.session.workdir.has("bash") else "sh"
         return [shell, "-c", self.with_paths(step.preamble + text)]
 
+    def commands(self, usual: str) -> Sequence[CiStep]:
+        """The CI's test commands, or else the ecosystem's usual one."""
+        return self.suite.recipe.tests or [CiStep(usual, "", self.session.folder)]
+
+    def after_preamble(self, step: CiStep, argv: Sequence[str]) -> Sequence[str]:
+        return self.in_shell(step, shlex.join(argv)) if step.preamble else list(map(self.with_paths, argv))
+
+    def around(
+        self, only: Sequence[TestId], run_tests: Callable[[Sequence[TestId]], list[Report]]
+    ) -> list[Report]:
+        """Runs the preparing steps, and then the tests unless only steps were asked for."""
+        with self.attempt(only):
+            named = without_steps(only)
+            return run_tests(named) if named or not only else []
+
     @contextmanager
     def attempt(self, only: Sequence[TestId], preparing: Sequence[CiStep] = ()) -> Iterator[None]:
         """Runs the preparing steps. Failures are recorded last, so that none hides a runner's crash."""
@@ -101,7 +121,9 @@ class StepRunner:
 
     def _prepare(self, step: CiStep) -> None:
         finished = self.session.run(self.in_shell(step, step.text), cwd=step.folder, env=self.env(step))
-        if finished.completed.code == _NOT_FOUND:
+        if finished.completed.code == _NOT_FOUND or (
+            not finished.ok and _LACKS_PROGRAM.search(finished.output)
+        ):
             add_note(
                 self.session, f"`{step.text[:80]}` of {step.source} needs a program that is not installed."
             )

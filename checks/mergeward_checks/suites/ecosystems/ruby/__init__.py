@@ -2,13 +2,14 @@
 
 import posixpath
 import re
+import shlex
 from collections.abc import Iterator, Sequence
 from importlib.resources import files
 from typing import ClassVar
 
 from mergeward_checks.suites.ecosystems.protocol import Ecosystem
 from mergeward_checks.suites.ecosystems.session import SuiteSession
-from mergeward_checks.suites.ecosystems.steps import name_files_not_run
+from mergeward_checks.suites.ecosystems.steps import StepRunner, name_files_not_run, suite_of
 from mergeward_core.coverage.reports import Report
 from mergeward_core.project.layout import Layout
 from mergeward_core.project.paths import join, owned, relative, upward
@@ -16,6 +17,7 @@ from mergeward_core.results.cases import TestId, any_passed
 from mergeward_core.results.json_lines import read_json_lines
 from mergeward_core.results.omissions import files_that_ran
 from mergeward_core.results.plan import Suite
+from mergeward_core.results.recipe import CiStep
 
 _GEMFILES = ("Gemfile", "gems.rb")
 _PROBE = "mergeward_probe"
@@ -40,7 +42,14 @@ class Ruby(Ecosystem):
         layout = session.layout
         self.bundled = any(layout.first(folder, *_GEMFILES) for folder in upward(session.folder))
         self.tests = _tests_by_project(layout)[session.folder]
-        self.commands = _commands(layout, session.folder, self.tests)
+        self.steps = StepRunner(session, suite_of(session, "ruby"))
+        from_ci = self.steps.suite.recipe.tests
+        taken = {"rspec" if each.text.startswith("rspec") else "minitest" for each in from_ci}
+        self.commands = [(step, _from_ci(step)) for step in from_ci] + [
+            (CiStep("", "", session.folder), argv)
+            for runner, argv in _commands(layout, session.folder, self.tests).items()
+            if runner not in taken
+        ]
 
     def prepare(self) -> None:
         session = self.session
@@ -56,21 +65,27 @@ class Ruby(Ecosystem):
                 self.session.install(["bundle", "install"])
 
     def run_tests(self, only: Sequence[TestId]) -> list[Report]:
+        return self.steps.around(only, self._run_commands)
+
+    def _run_commands(self, only: Sequence[TestId]) -> list[Report]:
         session = self.session
         session.write(f"lib/{_PROBE}.rb", files(__name__).joinpath("probe.rb").read_text("utf-8"))
-        for name, command in self.commands.items():
-            results = session.for_attempt(f"results/{name}")
+        for number, (step, command) in enumerate(self.commands, 1):
+            results = session.for_attempt(f"results/{number}")
             session.write(f"{results}/.keep", "")
             if only:
                 ids = (",".join(part.encode().hex() for part in id) for id in only)
                 session.write(f"{results}/only", "\n".join(ids))
-            env = {
+            own = self.steps.env(step)
+            given = session.env | own
+            env = own | {
                 "MERGEWARD_RUBY_RESULTS": session.scratch(results),
                 "MERGEWARD_RUBY_ROOT": session.workdir.checkout.path,
-                "RUBYLIB": ":".join(filter(None, [session.scratch("lib"), session.env.get("RUBYLIB")])),
-                "RUBYOPT": f"-r{_PROBE} {session.env.get('RUBYOPT', '')}".strip(),
+                "RUBYLIB": ":".join(filter(None, [session.scratch("lib"), given.get("RUBYLIB")])),
+                "RUBYOPT": f"-r{_PROBE} {given.get('RUBYOPT', '')}".strip(),
             }
-            finished = session.run(["bundle", "exec", *command] if self.bundled else command, env=env)
+            argv = ["bundle", "exec", *command] if self.bundled else command
+            finished = session.run(self.steps.after_preamble(step, argv), env=env)
             cases = session.written(f"{results}/cases.jsonl")
             session.record_files(session.workdir.scratch, cases, read_json_lines)
             session.check(finished)
@@ -83,6 +98,11 @@ class Ruby(Ecosystem):
         ran = files_that_ran(session.cases)
         name_files_not_run(session, [path for path in self.tests if path not in ran])
         return session.reports(finished, session.for_attempt("results/*/*.json"), "simplecov")
+
+
+def _from_ci(step: CiStep) -> list[str]:
+    program, *arguments = shlex.split(step.text)
+    return ["ruby", "bin/rails", *arguments] if program == "rails" else [program, *arguments]
 
 
 def _tests_by_project(layout: Layout) -> dict[str, list[str]]:
