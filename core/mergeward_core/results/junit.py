@@ -105,13 +105,8 @@ def _without_controls(pieces: Iterator[str]) -> Iterator[str]:
 
 
 def _suite_cases(suite: Element, outer: TestId) -> Iterator[TestCase]:
-    """Only within one <testsuite> is a name that repeats after a failure a retry of it.
-
-    No runner retries a pass, so a name that repeats after one belongs to several tests.
-    """
+    """A name that repeats is another test. To guess that it is a retry would excuse a real failure."""
     suites = (*outer, suite.get("name", "")) if suite.tag == "testsuite" else outer
-    failed: dict[tuple[TestId, str | None], int] = {}
-    shared = _repeated_after_a_pass(suite)
     for element in suite:
         if element.tag in ("error", "failure"):
             id = (*filter(None, suites), _OUTSIDE_TESTS)
@@ -122,30 +117,8 @@ def _suite_cases(suite: Element, outer: TestId) -> Iterator[TestCase]:
         if element.tag != "testcase":
             yield from _suite_cases(element, suites)
             continue
-        id = _id(suites, element)
-        key = (id, element.get("file"))
-        if _written_as(element) in shared:
-            failed.pop(key, 0)
-        for case in _attempts(element, id, _place(suite, element)):
-            earlier = failed.pop(key, 0)
-            attempt = 1 if case.outcome == "skipped" else earlier + 1
-            if case.outcome == "failed" and suite.tag == "testsuite":
-                failed[key] = attempt
-            yield replace(case, attempt=attempt)
-
-
-def _repeated_after_a_pass(suite: Element) -> set[tuple[str, ...]]:
-    passed, repeated = set(), set()
-    for element in suite.iterfind("testcase"):
-        if (name := _written_as(element)) in passed:
-            repeated.add(name)
-        elif not any(each.tag in ("failure", "error", "skipped") for each in element):
-            passed.add(name)
-    return repeated
-
-
-def _written_as(element: Element) -> tuple[str, ...]:
-    return tuple(element.get(key, "") for key in ("file", "classname", "name"))
+        for number, case in enumerate(_attempts(element, _id(suites, element), _place(suite, element)), 1):
+            yield replace(case, attempt=number)
 
 
 def _attempts(element: Element, id: TestId, place: Place | None) -> Iterator[TestCase]:

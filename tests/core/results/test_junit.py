@@ -32,27 +32,13 @@ def test_each_case_has_its_outcome_time_message_and_place():
     ]
 
 
-@pytest.mark.parametrize("cases", [FAILED + PASSED, '<testcase name="a"><flakyFailure/></testcase>'])
-def test_a_retry_is_a_second_attempt(cases):
-    assert attempts(f"<testsuite>{cases}</testsuite>") == [("a", "failed", 1), ("a", "passed", 2)]
+def test_a_retry_that_the_runner_marks_is_a_second_attempt():
+    case = '<testcase name="a"><flakyFailure/></testcase>'
+    assert attempts(f"<testsuite>{case}</testsuite>") == [("a", "failed", 1), ("a", "passed", 2)]
 
 
-@pytest.mark.parametrize(("second", "name"), [("y", "y › a"), ("x", "x › a")])
-def test_a_namesake_in_another_suite_is_no_retry(second, name):
-    suites = f'<testsuite name="x">{FAILED}</testsuite><testsuite name="{second}">{PASSED}</testsuite>'
-    assert attempts(f"<testsuites>{suites}</testsuites>") == [("x › a", "failed", 1), (name, "passed", 1)]
-
-
-@pytest.mark.parametrize(
-    "cases", [FAILED + PASSED, f'<testsuite>{FAILED}<testcase name="a"><skipped/></testcase></testsuite>']
-)
-def test_a_namesake_outside_any_suite_or_a_skipped_one_is_no_retry(cases):
-    assert [attempt for _, _, attempt in attempts(f"<testsuites>{cases}</testsuites>")] == [1, 1]
-
-
-@pytest.mark.parametrize("cases", [PASSED + FAILED + PASSED, FAILED + PASSED + PASSED])
-def test_a_name_that_repeats_after_a_pass_belongs_to_several_tests(cases):
-    assert [attempt for _, _, attempt in attempts(f"<testsuite>{cases}</testsuite>")] == [1, 1, 1]
+def test_a_pass_of_the_same_name_is_another_test_and_excuses_no_failure():
+    assert attempts(f"<testsuite>{FAILED}{PASSED}</testsuite>") == [("a", "failed", 1), ("a", "passed", 1)]
 
 
 @pytest.mark.parametrize(("other", "outcome"), [("error", "failed"), ("failure", "skipped")])
