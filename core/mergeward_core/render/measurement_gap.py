@@ -4,8 +4,10 @@ import json
 from dataclasses import dataclass
 from datetime import date, timedelta
 
+from mergeward_core.base.errors import Problem
 from mergeward_core.coverage.result import CoverageResult
 from mergeward_core.policy.model import Policy
+from mergeward_core.results.cases import TESTS_FAILED
 from mergeward_core.results.plan import Plan
 from mergeward_core.results.result import NOT_MEASURED, TestsResult
 from mergeward_core.verdict import COVERAGE, Verdict
@@ -67,21 +69,29 @@ def measurement_gap(verdict: Verdict, policy: Policy | None, today: date) -> Mea
     if coverage and coverage.total is not None:
         return None
     gate = next((gate for gate in verdict.gates if gate.kind == COVERAGE), None)
+    tests = verdict.find(TestsResult)
+    if not gate and policy and tests and tests.outcome.blocks:
+        return _tests_gap(tests, "These fail on the default branch", policy, None, today)
     if not gate or not gate.result or not policy:
         return MeasurementGap("Coverage is switched off", "", SWITCH_ON)
     if not gate.result.problems:
         detail = "Add tests, or say how the existing ones are run."
         return MeasurementGap("No test suite found", detail, OWN_COMMAND)
-    problem, tests = gate.result.problems[0], verdict.find(TestsResult)
-    if problem.title == NOT_MEASURED and tests:
-        if failing := [test.name for test in tests.failures if test.label.outcome.blocks]:
-            named = ", ".join(failing[:MOST_NAMED]) + ", …" * (len(failing) > MOST_NAMED)
-            detail = f"Coverage is measured once these pass: {named}"
-            return MeasurementGap("Tests failed", detail, TEST_NEEDS + _quarantine(failing, today))
-        problem = next(iter(tests.problems), problem)
-    return MeasurementGap(
-        problem.title, problem.detail, _fix(problem.title, policy, coverage.plan if coverage else None)
-    )
+    problem, plan = gate.result.problems[0], coverage.plan if coverage else None
+    if problem.title == NOT_MEASURED and tests and tests.outcome.blocks:
+        return _tests_gap(tests, "Coverage is measured once these pass", policy, plan, today)
+    return MeasurementGap(problem.title, problem.detail, _fix(problem.title, policy, plan))
+
+
+def _tests_gap(
+    tests: TestsResult, lead: str, policy: Policy, plan: Plan | None, today: date
+) -> MeasurementGap:
+    """For a red tests gate. `lead` introduces the names of the failed tests."""
+    if failing := [test.name for test in tests.failures if test.label.outcome.blocks]:
+        named = ", ".join(failing[:MOST_NAMED]) + ", …" * (len(failing) > MOST_NAMED)
+        return MeasurementGap(TESTS_FAILED, f"{lead}: {named}", TEST_NEEDS + _quarantine(failing, today))
+    problem = next(iter(tests.problems), Problem(TESTS_FAILED))
+    return MeasurementGap(problem.title, problem.detail, _fix(problem.title, policy, plan))
 
 
 def _quarantine(names: list[str], today: date) -> str:

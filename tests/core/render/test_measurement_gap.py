@@ -31,6 +31,18 @@ def test_failing_tests_are_named_and_can_be_quarantined_whatever_they_are_called
     assert (entry.test, str(entry.until)) == (name, "2030-01-31")
 
 
+@pytest.mark.parametrize(
+    ("tests", "cause", "named"),
+    [
+        (TestsResult(Outcome.FAILED, failures=(FailedTest("sums", Label.FAILING),)), "Tests failed", "sums"),
+        (TestsResult(Outcome.ERROR, problems=(Problem("No tests ran", "Why"),)), "No tests ran", "Why"),
+    ],
+)
+def test_red_tests_are_the_cause_also_where_coverage_is_off(tests, cause, named):
+    gap = measurement_gap(Verdict((Gate(TESTS, TESTS, "Tests", tests),)), Policy(), TODAY)
+    assert (gap.cause, gap.detail.endswith(named)) == (cause, True)
+
+
 def test_a_measured_branch_has_no_gap():
     assert gap_of(CoverageResult(Outcome.PASSED, total=Ratio(0, 4))) is None
 
