@@ -58,8 +58,8 @@ def measure(
 ) -> Measurement:
     """Whatever stops the run is the measurement's problem. Only Cancelled is raised.
 
-    `retries` says whether to run a failed test again, and the caller then judges the failures.
-    Without it, a failed test is the measurement's problem too.
+    `retries` says whether to run a failed test again, and the caller then judges each suite's failures
+    and problem. Without it, those are the measurement's problem too.
     """
     for suite in plan.suites:
         workspace.log(f"Plan: {suite.runner} in {suite.folder or 'the root'} (found {suite.reason})")
@@ -78,7 +78,7 @@ def measure(
             _test_all(context, install_suites(context, policy), done, sonar, strip_prefixes, retries)
     except CannotEvaluate as error:
         stopped = error.problem
-    of_suites = ((None if retries else each.failure) or each.problem for each in done.suites)
+    of_suites = () if retries else (each.failure or each.problem for each in done.suites)
     problem = stopped or next(filter(None, of_suites), None) or done.report_problem
     timings, notes = (tuple(context.timings), tuple(context.notes)) if context else ((), ())
     coverage = None if problem else done.coverage

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from mergeward_checks.suites.ecosystems.protocol import Selection, SuiteRun, SuiteRunner
 from mergeward_core.base.errors import CannotEvaluate, Problem
-from mergeward_core.results.cases import Recurrence, TestCase, TestId, failed_cases
+from mergeward_core.results.cases import WHOLE_SUITE, Recurrence, TestCase, TestId, failed_cases
 from mergeward_core.results.gate import BaseFailure
 
 
@@ -52,19 +52,26 @@ def failures_at_base(runner: SuiteRunner, asked: Mapping[TestId, Recurrence]) ->
 
     It takes a whole run, since a test that fails only when it is alone passes as the project runs it.
     """
-    always = [id for id, recurrence in asked.items() if recurrence is Recurrence.ALWAYS]
+    always = [id for id, how in asked.items() if how is Recurrence.ALWAYS and id != WHOLE_SUITE]
     suspects = asked.keys() - always
     if always:
         alone = _run(runner, always, "alone")
         if alone.problem and not alone.cases:
             raise CannotEvaluate(alone.problem)
         suspects |= _failed(alone).keys() & set(always)
+        if alone.failure and runner.may_hide_a_stop:  # the next run may reach tests that this one did not
+            suspects |= set(always) - _passed(alone)
     if not suspects:
         return {}
     whole = _run(runner, None, "again")
     if whole.problem and not whole.cases:
         raise CannotEvaluate(whole.problem)
-    return {id: BaseFailure(asked[id], case.message) for id, case in _failed(whole).items() if id in suspects}
+    crash = {WHOLE_SUITE: BaseFailure(Recurrence.ALWAYS, whole.problem.title)} if whole.problem else {}
+    return crash | {
+        id: BaseFailure(asked[id], case.message, case.output)
+        for id, case in _failed(whole).items()
+        if id in suspects
+    }
 
 
 def _run(runner: SuiteRunner, ids: list[TestId] | None, how: str) -> SuiteRun:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, NamedTuple
 
 from mergeward_core.base.errors import Problem
 from mergeward_core.results.plan import Suite
@@ -14,6 +14,7 @@ TestId = tuple[str, ...]  # outermost first: the file, package or class, any gro
 CaseOutcome = Literal["passed", "failed", "skipped"]
 
 TESTS_FAILED, STOPPED_EARLY = "Tests failed", "The tests stopped early"  # titles of problems
+WHOLE_SUITE: TestId = ()  # stands for a suite that crashed, in a question to the merge base
 _ORDINAL = re.compile(r"#\d+")
 
 
@@ -21,6 +22,11 @@ _ORDINAL = re.compile(r"#\d+")
 class Place:
     path: str
     line: int | None = None
+
+
+class StepOutput(NamedTuple):
+    text: str
+    truncated: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +42,7 @@ class TestCase:
     message: str = ""
     trace: str = ""
     place: Place | None = None  # where it failed, or else where it is defined
+    output: StepOutput | None = None  # only of a failed step that is no test, such as a type check
 
     @property
     def name(self) -> str:

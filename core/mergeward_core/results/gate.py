@@ -8,11 +8,22 @@ from dataclasses import dataclass, field, replace
 from mergeward_core.base.errors import Problem
 from mergeward_core.base.outcome import Outcome, worst
 from mergeward_core.diff.change import Change
-from mergeward_core.results.cases import STOPPED_EARLY, FirstFailure, Recurrence, SuiteCases, TestCase, TestId
+from mergeward_core.results.cases import (
+    STOPPED_EARLY,
+    WHOLE_SUITE,
+    FirstFailure,
+    Recurrence,
+    StepOutput,
+    SuiteCases,
+    TestCase,
+    TestId,
+)
 from mergeward_core.results.edits import TestEdits
 from mergeward_core.results.quarantine import Quarantine
 from mergeward_core.results.reach import can_affect
+from mergeward_core.results.recording import MAX_MESSAGE
 from mergeward_core.results.result import FailedTest, Label, SuiteSummary, TestsResult
+from mergeward_core.results.step_errors import new_errors
 
 MAX_FAILURES = 1000
 MAX_TRACES = 100
@@ -25,6 +36,7 @@ _VARYING = re.compile(r"\S*[/\d]\S*")  # paths, lines and addresses differ betwe
 class BaseFailure:
     recurrence: Recurrence
     message: str = ""
+    output: StepOutput | None = None
 
 
 @dataclass(frozen=True)
@@ -33,7 +45,7 @@ class SuiteEvidence:
 
     head: SuiteCases
     at_base: Mapping[TestId, BaseFailure] = field(default_factory=dict)
-    base_unknown: str = ""  # why the base gave no answer
+    base_unknown: str = ""  # why the base gave no answer, with the title of what stopped it
     known_flakes: Collection[TestId] = ()
     since: Mapping[TestId, FirstFailure] = field(default_factory=dict)
 
@@ -47,6 +59,13 @@ def ask_base_about(suite: SuiteCases, edits: TestEdits, quarantine: Quarantine) 
         and not quarantine.holds(id)
         and not edits.touch(case)
     }
+
+
+def may_be_excused(suite: SuiteCases, change: Change, projects: Collection[str]) -> bool:
+    """Whether it has a problem that the change cannot have caused. A time-out stops the other suites too."""
+    if not suite.problem or suite.problem.title.startswith("Timed out"):
+        return False
+    return not can_affect(change, suite.suite.folder, projects)
 
 
 def explains(at_base: Recurrence, at_head: Recurrence) -> bool:
@@ -66,14 +85,21 @@ def judge(
     edits = TestEdits(change) if change else None
     projects = {each.head.suite.folder for each in evidence}
     failures: list[FailedTest] = []
+    outcomes: list[Outcome] = []
     problems, remarks = [problem] if problem else [], list(notes)
     for each in evidence:
-        suite, labelled = each.head.suite, list(_failures(each, edits, quarantine))
+        suite, labelled = each.head.suite, list(_failures(each, change, edits, quarantine))
         failures += labelled
         if stop := each.head.problem:
             # A failure that blocks anyway says more than the stop that it caused.
             if stop.title == STOPPED_EARLY and any(test.label.outcome.blocks for test in labelled):
                 remarks.append(stop.detail)
+            elif change and _stops_at_base(each, stop) and may_be_excused(each.head, change, projects):
+                outcomes.append(Outcome.UNPROVEN)
+                remarks.append(
+                    f"{stop.title} in {suite.folder or 'the root'}, as at the merge base. "
+                    "This change cannot affect that project."
+                )
             else:
                 problems.append(stop)
         old, summary = sum(test.label is Label.ALREADY_FAILING for test in labelled), _summary(each.head)
@@ -88,7 +114,7 @@ def judge(
                 remarks.append(f"{both}. This change cannot affect that project.")
     suites = tuple(_summary(each.head) for each in evidence)
     failures.sort(key=lambda test: list(Label).index(test.label))
-    outcomes = [test.label.outcome for test in failures] + [Outcome.ERROR] * bool(problems)
+    outcomes += [test.label.outcome for test in failures] + [Outcome.ERROR] * bool(problems)
     if suites:
         counted = any(suite.failed or suite.skipped for suite in suites)
         none_passed = counted and not any(suite.passed for suite in suites)
@@ -104,20 +130,27 @@ def judge(
     )
 
 
+def _stops_at_base(evidence: SuiteEvidence, problem: Problem) -> bool:
+    crash = evidence.at_base.get(WHOLE_SUITE)
+    return problem.title in (crash.message if crash else evidence.base_unknown)
+
+
 def _failures(
-    evidence: SuiteEvidence, edits: TestEdits | None, quarantine: Quarantine
+    evidence: SuiteEvidence, change: Change | None, edits: TestEdits | None, quarantine: Quarantine
 ) -> Iterator[FailedTest]:
     for id, case in evidence.head.failures.items():
-        entry = quarantine.entry(id)
+        entry, message = quarantine.entry(id), case.message
         if entry and quarantine.holds(id):
             label, why = Label.QUARANTINED, f"Until {entry.until}: {entry.reason}"
         else:
             label, why = _label(case, evidence, edits)
+            if change and case.output and label is Label.ALREADY_FAILING:
+                label, why, message = _compare_errors(case, evidence, change) or (label, why, message)
             why += f" Its quarantine ended on {entry.until}." if entry else ""
         path, line = (case.place.path, case.place.line or 0) if case.place else ("", 0)
         since = evidence.since.get(id) if label is Label.ALREADY_FAILING or not edits else None
         folder = evidence.head.suite.folder
-        yield FailedTest(case.name, label, folder, why.strip(), case.message, case.trace, path, line, since)
+        yield FailedTest(case.name, label, folder, why.strip(), message, case.trace, path, line, since)
 
 
 def _label(case: TestCase, evidence: SuiteEvidence, edits: TestEdits | None) -> tuple[Label, str]:
@@ -140,6 +173,18 @@ def _label(case: TestCase, evidence: SuiteEvidence, edits: TestEdits | None) -> 
     if not edits or evidence.base_unknown:
         return Label.FAILING, evidence.base_unknown
     return Label.BROKEN, "It passes at the merge base, or is new."
+
+
+def _compare_errors(step: TestCase, evidence: SuiteEvidence, change: Change) -> tuple[Label, str, str] | None:
+    """The label, reason and message of a step that fails on both sides, unless it only has old errors."""
+    before = evidence.at_base[step.id].output
+    attempts = [case.output for case in evidence.head.cases if case.output and case.id == step.id]
+    if not before or any(each.truncated for each in (before, *attempts)):
+        return Label.FAILING, "It fails at the merge base too, and prints too much to compare.", step.message
+    if added := new_errors((each.text for each in attempts), before.text, change):
+        why = "It fails at the merge base too, but this change adds errors."
+        return Label.BROKEN, why, "\n".join(added)[:MAX_MESSAGE]
+    return None
 
 
 def _summary(suite: SuiteCases) -> SuiteSummary:

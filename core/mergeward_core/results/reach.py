@@ -45,12 +45,14 @@ def can_affect(change: Change, folder: str, projects: Collection[str]) -> bool:
     files = owned(change.head.paths, projects)
     reached, waiting, budget = {folder}, [folder], _MAX_FILES
     while waiting and changed:
-        own = files.get(waiting.pop(), [])
+        own = files.get(current := waiting.pop(), [])
         if (budget := budget - len(own)) < 0:
             return True
         words = {word for path in own for word in _references(layout, path)}
+        own_packages = _packages(current, own)  # an import of one of these finds the project's own
         for other in set(projects) - reached:
-            if other and words & _names(layout, other, files.get(other, [])):
+            packages = _packages(other, files.get(other, [])) - own_packages
+            if other and words & _names(layout, other, packages):
                 reached.add(other)
                 waiting.append(other)
     return bool(reached & changed)
@@ -66,20 +68,23 @@ def _references(layout: Layout, path: str) -> Iterator[str]:
         yield from _words("\n".join([*Source(layout.tree, path).imports, *paths]))
 
 
-def _names(layout: Layout, folder: str, files: Collection[str]) -> set[str]:
+def _names(layout: Layout, folder: str, packages: set[str]) -> set[str]:
     """What another project would call it: its folder, its package's name, or its Python packages."""
     declared = (
         layout.json(folder, "package.json").get("name"),
         table(layout.toml(folder, "pyproject.toml"), "project").get("name"),
         table(layout.toml(folder, "Cargo.toml"), "package").get("name"),
     )
-    packages = {
+    names = {posixpath.basename(folder), *map(str, filter(None, declared)), *(packages - {"tests", "test"})}
+    return {word for name in names for word in _words(name)[-1:]}
+
+
+def _packages(folder: str, files: Collection[str]) -> set[str]:
+    return {
         relative(path, folder).removeprefix("src/").partition("/")[0]
         for path in files
         if path.endswith("/__init__.py")
     }
-    names = {posixpath.basename(folder), *map(str, filter(None, declared)), *(packages - {"tests", "test"})}
-    return {word for name in names for word in _words(name)[-1:]}
 
 
 def _words(text: str) -> list[str]:

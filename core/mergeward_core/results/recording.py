@@ -54,7 +54,8 @@ class CaseRecorder:
             message, trace = _shorten(message, _SHORT_MESSAGE), ""
         seconds = case.seconds if 0 < case.seconds < math.inf else 0
         message, trace = _shorten(message, MAX_MESSAGE), _shorten(trace, MAX_TRACE)
-        return TestCase(id, case.outcome, seconds, self._attempts[id], message, trace, place)
+        output = case.output and case.output._replace(text=self._clean(case.output.text))
+        return TestCase(id, case.outcome, seconds, self._attempts[id], message, trace, place, output)
 
     def _unique(self, name: TestId, *, is_retry: bool) -> TestId:
         if not (is_retry and self._name_counts[name]):

@@ -28,6 +28,8 @@ class Project:
     failing: dict  # a test named "old" that always fails, on line 2
     flaky: dict  # one that fails only the first time in a checkout
     polluting: dict  # one that breaks another test
+    crashing: dict  # one that ends the runner
+    manifest: dict  # what makes it a project of a monorepo
 
 
 PYTEST = Project(
@@ -40,6 +42,8 @@ PYTEST = Project(
         "    open('seen', 'w').close()\n    assert not first\n"
     },
     {"tests/test_a.py": "import shop.cart\n\n\ndef test_a():\n    shop.cart.sum = max\n"},
+    {"tests/test_a.py": "import os\n\n\ndef test_a():\n    os._exit(1)\n"},
+    {"requirements.txt": "", "pytest.ini": "[pytest]\n"},
 )
 NODE_TEST = Project(
     NODE,
@@ -58,6 +62,8 @@ NODE_TEST = Project(
         "test/fee.test.js": 'require("node:test")("a", () => { require("../src/fee.js").fee = () => 0; });\n'
         + NODE["test/fee.test.js"]
     },
+    {"test/a.test.js": 'const test = require("node:test");\ntest("a", () => process.exit(0));\ntest("b");\n'},
+    {},
 )
 each_runner = pytest.mark.parametrize(
     "project", [pytest.param(PYTEST, id="pytest"), pytest.param(NODE_TEST, id="node", marks=needs("node"))]
@@ -243,11 +249,43 @@ def test_a_failing_suite_of_a_monorepo_stops_no_other_and_only_it_runs_at_the_ba
 
 
 def test_a_neighbour_whose_tests_cannot_be_imported_leaves_coverage_to_be_judged(judge):
-    project = PYTHON | {"requirements.txt": "", "pytest.ini": "[pytest]\n"}
+    project = PYTHON | PYTEST.manifest
     files = under("a", project | {"tests/test_cart.py": "import gone\n" + PYTHON["tests/test_cart.py"]})
     judged = judge(files | under("b", project), under("b", PYTEST.harmless))
     assert judged.verdict == (Outcome.UNPROVEN, [Label.ALREADY_FAILING]), judged.log
     assert (len(judged.tests.suites), judged.coverage.outcome) == (2, Outcome.PASSED)
+
+
+@each_runner
+@pytest.mark.parametrize(
+    ("edited", "outcome"), [("y", Outcome.UNPROVEN), ("x", Outcome.ERROR)], ids=["a neighbour", "itself"]
+)
+def test_a_project_that_crashes_on_both_sides_is_grey_only_if_the_change_cannot_affect_it(
+    judge, project, edited, outcome
+):
+    files = under("x", project.files | project.manifest | project.crashing)
+    judged = judge(files | under("y", project.files | project.manifest), under(edited, project.harmless))
+    assert (judged.tests.outcome, bool(judged.tests.suites[0].problem)) == (outcome, True), judged.log
+    assert judged.coverage.outcome is (Outcome.PASSED if edited == "y" else Outcome.ERROR)
+
+
+@needs("node")
+def test_a_crash_that_the_base_does_not_have_is_red_though_no_import_leads_to_the_change(judge):
+    crash = (
+        'const test = require("node:test"), fs = require("fs");\n'
+        'test("looks", () => { if (fs.existsSync(atob("Li4veS9zcmMvbmV3Lmpz"))) process.exit(0); });\n'
+        'test("last");\n'
+    )
+    judged = judge(under("x", NODE | {"test/a.test.js": crash}) | under("y", NODE), {"y/src/new.js": ""})
+    assert (judged.tests.outcome, "at the merge base" in judged.log) == (Outcome.ERROR, True), judged.log
+
+
+@each_runner
+def test_a_base_where_many_tests_fail_proves_nothing(judge, project):
+    [(path, text)] = project.failing.items()
+    failing = {path.replace("a.", f"a{number}."): text for number in range(4)}
+    judged = judge(project.files | failing, project.harmless)
+    assert [each.title for each in judged.tests.problems] == ["The base is broken"], judged.log
 
 
 @needs("node")

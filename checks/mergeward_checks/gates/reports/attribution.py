@@ -9,9 +9,9 @@ from mergeward_checks.gates.inputs import Inputs, Measured
 from mergeward_core.base.errors import Problem
 from mergeward_core.base.outcome import Outcome
 from mergeward_core.render.wording import count
-from mergeward_core.results.cases import TESTS_FAILED, Recurrence, SuiteCases, TestId
+from mergeward_core.results.cases import TESTS_FAILED, WHOLE_SUITE, Recurrence, SuiteCases, TestId
 from mergeward_core.results.edits import TestEdits
-from mergeward_core.results.gate import BaseFailure, SuiteEvidence, ask_base_about, judge
+from mergeward_core.results.gate import BaseFailure, SuiteEvidence, ask_base_about, judge, may_be_excused
 from mergeward_core.results.plan import SuiteKey, Timing
 from mergeward_core.results.quarantine import Quarantine
 from mergeward_core.results.result import NOT_MEASURED, TestsResult
@@ -43,6 +43,10 @@ def with_tests(
     if change:
         edits = TestEdits(change)
         asked = {each.suite.key: ask_base_about(each, edits, quarantine) for each in measurement.suites}
+        projects = {each.suite.folder for each in measurement.suites}
+        for each in measurement.suites:
+            if may_be_excused(each, change, projects):
+                asked[each.suite.key][WHOLE_SUITE] = Recurrence.ALWAYS
         if questions := {key: tests for key, tests in asked.items() if tests}:
             answers = ask_base(questions)
     evidence = [_evidence(each, answers, inputs) for each in measurement.suites]

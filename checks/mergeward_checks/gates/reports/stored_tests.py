@@ -6,7 +6,15 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from mergeward_checks.gates.cache import Cache, CacheKey
-from mergeward_core.results.cases import Place, Recurrence, SuiteCases, SuiteFiles, TestCase, TestId
+from mergeward_core.results.cases import (
+    Place,
+    Recurrence,
+    StepOutput,
+    SuiteCases,
+    SuiteFiles,
+    TestCase,
+    TestId,
+)
 from mergeward_core.results.gate import BaseFailure
 from mergeward_core.results.plan import SuiteKey
 
@@ -33,7 +41,10 @@ def dump_tests(suites: Sequence[SuiteCases]) -> bytes:
             each.suite.key,
             each.seconds,
             None if each.failures else [_case_row(case) for case in each.cases],
-            [[id, how, each.failures[id].message] for id, how in each.recurrences.items()],
+            [
+                [id, how, each.failures[id].message, each.failures[id].output]
+                for id, how in each.recurrences.items()
+            ],
             [each.files.ran, each.files.not_run],
         ]
         for each in suites
@@ -51,7 +62,10 @@ def stored_tests(cache: Cache | None, key: CacheKey) -> StoredTests | None:
             (ecosystem, folder): StoredSuite(
                 seconds,
                 None if cases is None else tuple(_case(*row) for row in cases),
-                {tuple(id): BaseFailure(Recurrence(how), message) for id, how, message in failures},
+                {
+                    tuple(id): BaseFailure(Recurrence(how), message, output and StepOutput(*output))
+                    for id, how, message, output in failures
+                },
                 SuiteFiles(*map(tuple, files)),
             )
             for (ecosystem, folder), seconds, cases, failures, files in json.loads(

@@ -58,13 +58,21 @@ class TestsView(KindView[TestsResult]):
         if result.problems:
             blocking = sum(label.outcome.blocks for label, _ in result.counts)
             return "; ".join([cause(result.problems[0]), *parts[:blocking]])
+        parts += self._broken_suites()
         if not (parts or result.passed or result.skipped):
             return f"The test command passed in {_time(result.seconds)}"
         parts += [f"{result.passed:,} passed"] + [f"{result.skipped:,} skipped"] * bool(result.skipped)
         return ", ".join(parts) + (f" in {_time(result.seconds)}" if result.seconds else "")
 
     def caveat(self) -> str:
-        return ", ".join(f"{count(number, 'test')} {LABELS[label]}" for label, number in self.result.counts)
+        tests = [f"{count(number, 'test')} {LABELS[label]}" for label, number in self.result.counts]
+        return ", ".join([*tests, *self._broken_suites()])
+
+    def _broken_suites(self) -> list[str]:
+        """In a grey result, these are projects that the change cannot affect."""
+        broken = sum(bool(suite.problem) for suite in self.result.suites)
+        is_grey = self.result.outcome is Outcome.UNPROVEN
+        return [f"{count(broken, 'suite')} already broken"] if broken and is_grey else []
 
     def needs_attention(self) -> bool:
         return self.gate.outcome is not Outcome.NOTHING and (
