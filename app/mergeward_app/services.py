@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import time
 from collections.abc import AsyncIterator
 from pathlib import Path
 
@@ -31,6 +32,7 @@ MB = 2**20
 class Services:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
+        self.started_at = time.time()
         self.configuration = Configuration(settings.data_dir)
         self.db = Database(settings.database)
         self.queue = make_queue(self.db)

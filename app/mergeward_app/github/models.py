@@ -99,6 +99,7 @@ class CheckRun(Model):
     head_sha: str = ""
     status: str = ""
     conclusion: str | None = None
+    completed_at: datetime | None = None
     external_id: str = ""
     annotations_count: int = Field(0, validation_alias=AliasPath("output", "annotations_count"))
     html_url: str = ""

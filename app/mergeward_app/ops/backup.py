@@ -21,7 +21,6 @@ from mergeward_app.config.settings import Settings
 from mergeward_app.ops.startup import exclusive_use
 from mergeward_app.ops.transfer import copy_store
 from mergeward_app.services import make_data_dir
-from mergeward_app.store import restores
 from mergeward_app.store.database import sqlite_file
 from mergeward_app.store.migrate import migrate
 from mergeward_app.store.opening import opened
@@ -101,14 +100,9 @@ async def _snapshot(settings: Settings, stage: Path) -> None:
 async def _load(settings: Settings, store: Path) -> None:
     async with opened(f"sqlite:///{store}") as saved:
         await migrate(saved)
-        if sqlite_file(settings.database):
-            async with saved.write() as tx:
-                await restores.record(tx)
-            return
-        async with opened(settings.database) as database:
-            await copy_store(saved, database)
-            async with database.write() as tx:
-                await restores.record(tx)
+        if not sqlite_file(settings.database):
+            async with opened(settings.database) as database:
+                await copy_store(saved, database)
 
 
 def _operators_files(settings: Settings) -> Iterator[tuple[str, Path]]:

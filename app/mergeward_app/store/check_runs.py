@@ -54,6 +54,11 @@ async def on_commit(tx: Tx, repository_id: int, head_sha: str) -> dict[str, Publ
     return {row.name: PublishedCheckRun(*row) for row in await tx.execute(query)}
 
 
+async def saved_since(tx: Tx, repository_id: int, head_sha: str, since: float) -> bool:
+    query = select(check_runs.c.name).filter_by(repository_id=repository_id, head_sha=head_sha)
+    return await tx.scalar(query.where(check_runs.c.updated_at >= since).limit(1)) is not None
+
+
 async def save(tx: Tx, repository_id: int, head_sha: str, published: PublishedCheckRun) -> None:
     commit = {"repository_id": repository_id, "head_sha": head_sha}
     await upsert(tx, check_runs, **commit, **vars(published), updated_at=time.time())

@@ -1,12 +1,13 @@
 """Check Runs, and GitHub's limits on what is written to them."""
 
+import time
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from mergeward_demo.fake_github.accounts import FakeAccount, new_id
-from mergeward_demo.fake_github.wire import Json, Violation
+from mergeward_demo.fake_github.wire import Json, Violation, timestamp
 
 if TYPE_CHECKING:
     from mergeward_demo.fake_github.repository import FakeRepository
@@ -75,6 +76,7 @@ class FakeCheckRun:
     details_url: str = ""
     status: str = "queued"
     conclusion: str | None = None
+    completed_at: float | None = None
     title: str = ""
     summary: str = ""
     text: str = ""
@@ -92,6 +94,8 @@ class FakeCheckRun:
             self.annotations += output.annotations
         if write.actions is not None:
             self.actions = write.actions
+        if write.conclusion:
+            self.completed_at = time.time()
         # Last, so that a test which sees the run completed sees all of it.
         self.conclusion = write.conclusion or self.conclusion
         self.status = "completed" if write.conclusion else write.status or self.status
@@ -134,5 +138,6 @@ class FakeCheckRun:
             "html_url": f"{self.repo.html_url}/runs/{self.id}",
             "status": self.status,
             "conclusion": self.conclusion,
+            "completed_at": timestamp(self.completed_at) if self.completed_at else None,
             "output": output | {"annotations_count": len(self.annotations)},
         }

@@ -149,6 +149,38 @@ def test_a_backup_of_a_busy_server_brings_it_back_after_its_disk_is_lost(world, 
     assert len(world.get("/api/runs")) == 3
 
 
+@pytest.mark.parametrize("copied", ["before the pull request", "while its tests run"])
+def test_a_copy_of_the_data_folder_doubles_no_check_run(world, copied):
+    repo = world.start().repository(samples.SHELL)
+    idle(world)
+    change = samples.SHELL_UNTESTED | samples.shell_slow(2)
+    pull = repo.open_pull(change) if copied == "while its tests run" else None
+    if pull:
+        world.started(pull, "mergeward / coverage")
+    world.stop()
+    shutil.copytree(world.data_dir, world.root / "copy")
+    world.start()
+    pull = pull or repo.open_pull(change)
+    world.comment(pull)
+    idle(world)
+    before = [(run.id, run.conclusion, len(run.annotations)) for run in repo.runs(pull.sha)]
+    world.fake_github.calls.clear()
+    world.restart(data_dir=world.root / "copy", backfill=None)
+    world.until(lambda: world.fake_github.calls.get("issues/list-comments"))
+    idle(world)
+    assert [(run.id, run.conclusion, len(run.annotations)) for run in repo.runs(pull.sha)] == before
+    assert len(pull.bot_comments) == 1
+
+
+def test_a_check_run_from_before_the_retention_period_is_not_taken_over(world):
+    pull = world.start().repository(samples.SHELL).open_pull(samples.SHELL_UNTESTED)
+    old = world.finished(pull)
+    world.stop()
+    old.completed_at -= 31 * 86400
+    world.start(data_dir=world.root / "empty", backfill=None)
+    assert world.finished(pull, after=old).conclusion == old.conclusion
+
+
 def test_a_restored_server_takes_over_the_check_runs_written_since_and_starts_despite_a_bad_file(world):
     repo = world.start().repository(samples.SHELL)
     idle(world)

@@ -27,10 +27,11 @@ from mergeward_app.pipeline.publish.desired import (
     runs_to_publish,
 )
 from mergeward_app.pipeline.reconcile import reconcile
+from mergeward_app.pipeline.retention import DAY
 from mergeward_app.pipeline.runs import access
 from mergeward_app.queue.protocol import Job
 from mergeward_app.services import Services
-from mergeward_app.store import check_runs, github_writes, repositories, restores, runs
+from mergeward_app.store import check_runs, github_writes, repositories, runs
 from mergeward_app.store.check_runs import PublishedCheckRun
 from mergeward_app.store.database import Database, Tx
 from mergeward_app.store.github_writes import Write
@@ -39,7 +40,7 @@ from mergeward_app.store.runs import Run
 from mergeward_core.render.check_runs import CheckReport, cancelled_report, check_name
 from mergeward_core.verdict import Subject
 
-ADOPTED = "adopted"  # as the digest of a Check Run that was written after the restored backup was taken
+ADOPTED = "adopted"  # as the digest of a Check Run that GitHub had and the store did not
 
 log = structlog.get_logger()
 
@@ -62,7 +63,8 @@ async def work_publish(services: Services, job: Job) -> None:
             for run in runs_to_publish(on_commit)
         ]
         published = await check_runs.on_commit(tx, repository.id, head_sha)
-        restored = await restores.is_recent(tx)
+        # Any start may follow a restore, and nothing in a copied folder or a dump shows that it does.
+        in_step = await check_runs.saved_since(tx, repository.id, head_sha, services.started_at)
         refused = await github_writes.refusal(tx, repository.id, head_sha)
     if on_commit:
         structlog.contextvars.bind_contextvars(delivery=on_commit[0].delivery)
@@ -74,9 +76,10 @@ async def work_publish(services: Services, job: Job) -> None:
     newest_run = on_commit[0].id if on_commit else None
     publisher = Publisher(services.db, services.api(repository), repository.id, head_sha, newest_run)
     try:
-        if restored and desired:
+        if not in_step and any(_changed(published, entry) for entry in desired):
+            kept_since = time.time() - services.settings.retention_days * DAY
             async with publisher.recording_errors(desired[0]):
-                published |= await publisher.adopt(published, names)
+                published |= await publisher.adopt(published, desired, kept_since)
         for entry in desired:
             async with publisher.recording_errors(entry):
                 await publisher.sync(published.get(entry.name), entry)
@@ -100,9 +103,10 @@ def _changed(published: dict[str, PublishedCheckRun], desired: DesiredCheckRun) 
     return not before or before.unsure or before.digest != desired.digest
 
 
-def _is_behind(published: PublishedCheckRun, found: CheckRun) -> bool:
+def _is_behind(published: PublishedCheckRun, found: CheckRun, concluding_digest: str | None) -> bool:
     if published.external_id == found.external_id:
-        return bool(found.conclusion and not published.conclusion)
+        answer_was_lost = published.digest == concluding_digest
+        return bool(found.conclusion and not published.conclusion and not answer_was_lost)
     return published.github_id is not None and found.id > published.github_id
 
 
@@ -115,18 +119,25 @@ class Publisher:
     newest_run: int | None
 
     async def adopt(
-        self, published: dict[str, PublishedCheckRun], names: set[str]
+        self, published: dict[str, PublishedCheckRun], desired: list[DesiredCheckRun], kept_since: float
     ) -> dict[str, PublishedCheckRun]:
-        """Takes over the Check Runs of these names where GitHub is ahead of a restored store."""
+        """Takes over the commit's Check Runs where GitHub is ahead of the store, as after a restore."""
         newest = {found.name: found for found in await self.api.check_runs(self.head_sha)}
-        adopted = {}
-        for name in names & newest.keys():
-            found = newest[name]
-            if name not in published or _is_behind(published[name], found):
-                adopted[name] = PublishedCheckRun(
-                    name, found.external_id, found.id, ADOPTED, found.conclusion, unsure=not found.conclusion
-                )
-                await self._save(adopted[name])
+        concluding = {entry.name: entry.digest for entry in desired if entry.report.conclusion}
+        adopted = {
+            name: PublishedCheckRun(
+                name, found.external_id, found.id, ADOPTED, found.conclusion, unsure=not found.conclusion
+            )
+            for name, found in newest.items()
+            if (
+                _is_behind(published[name], found, concluding.get(name))
+                if name in published
+                else not found.completed_at or found.completed_at.timestamp() >= kept_since
+            )
+        }
+        async with self.db.write() as tx:  # all or none, since one saved row ends the looking
+            for each in adopted.values():
+                await check_runs.save(tx, self.repository_id, self.head_sha, each)
         return adopted
 
     @contextlib.asynccontextmanager
