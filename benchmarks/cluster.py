@@ -9,6 +9,7 @@ from typing import Any
 
 import httpx
 
+from benchmarks.small_disk import small_disk
 from mergeward_demo.fake_github import FakePull
 from mergeward_demo.launch import ServerProcess, Service, WorkerProcess
 from mergeward_demo.waiting import wait_for
@@ -55,11 +56,20 @@ class Cluster:
 
 @contextmanager
 def running_cluster(
-    *, servers: int = 1, workers: int = 0, files: Mapping[str, str] | None = None, **settings: object
+    *,
+    servers: int = 1,
+    workers: int = 0,
+    files: Mapping[str, str] | None = None,
+    disk_mb: int | None = None,
+    **settings: object,
 ) -> Iterator[Cluster]:
-    """`files` go into each data folder. With workers, the servers run no jobs."""
+    """`files` go into each data folder. With workers, the servers run no jobs.
+
+    `disk_mb` puts each data folder on a disk of that size, which takes the right to mount.
+    """
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="mergeward-bench-")))
+        disks = stack.enter_context(ExitStack())  # unmounted once the processes have ended
         fake_github = stack.enter_context(FullFakeGitHub(folder / "fake_github"))
         settings = {
             "backfill": False
@@ -80,6 +90,8 @@ def running_cluster(
             ],
         )
         for service in cluster.services:
+            if disk_mb:
+                disks.enter_context(small_disk(service.data_dir, disk_mb))
             for name, text in (files or {}).items():
                 (service.data_dir / name).parent.mkdir(exist_ok=True)
                 (service.data_dir / name).write_text(text)

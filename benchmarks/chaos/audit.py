@@ -43,7 +43,8 @@ def _wrong_heads(people: People) -> Iterator[str]:
     for pull, content in people.contents.items():
         if pull.state == "open":
             held = bool(pull.fork) and pull.sha not in people.approved
-            yield from _wrong_pull(pull, None if held else content)
+            note = f", with {content.awkward.name}" if content.awkward else ""
+            yield from (fault + note for fault in _wrong_pull(pull, None if held else content))
     for group, content in people.groups.items():
         yield from _wrong(group.repo, group.sha, content.conclusions)
     for repository in people.pushed:

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from benchmarks.chaos.awkward import AWKWARD, PATHS, Awkward
 from mergeward_demo.fake_github import FakeGitHub, FakeMergeGroup, FakePull, FakeRepository, Files
 
 OVERALL, COVERAGE, CHECK = "mergeward", "mergeward / coverage", "mergeward / tidy"
@@ -17,6 +18,7 @@ OPERATOR_FILES = {
 # Each `def` line counts as run, and the other lines of src/NAME.py do if tests/NAME exists.
 SUITE = r"""
 test ! -e broken || exit 1
+test ! -e tests/before.sh || . tests/before.sh
 for file in src/*.py; do
   hits=$(test -e "tests/$(basename "$file" .py)" && echo 1 || echo 0)
   echo "SF:$file"
@@ -40,25 +42,41 @@ class Content:
     tested: bool
     broken: bool
     messy: bool
+    awkward: Awkward | None
 
     def files(self, name: str, stamp: int) -> Files:
         source = "".join(f"def {name}_{n}():\n    return {stamp} + {n}\n" for n in range(self.functions))
         flags = {f"tests/{name}": self.tested, "broken": self.broken, "mess": self.messy}
-        return {f"src/{name}.py": source} | {path: "" if on else None for path, on in flags.items()}
+        awkward = self.awkward.files if self.awkward else {}
+        return {
+            f"src/{name}.py": source,
+            **{path: "" if on else None for path, on in flags.items()},
+            **{path: awkward.get(path) for path in PATHS},
+        }
+
+    @property
+    def _passes_tests(self) -> bool:
+        return not self.broken and not (self.awkward and self.awkward.stops_tests)
+
+    @property
+    def _measured(self) -> bool:
+        return self._passes_tests and not (self.awkward and self.awkward.spoils_report)
 
     @property
     def conclusions(self) -> dict[str, str]:
-        passes = {TESTS: not self.broken, COVERAGE: self.tested and not self.broken, CHECK: not self.messy}
+        passes = {TESTS: self._passes_tests, COVERAGE: self.tested and self._measured, CHECK: not self.messy}
         passes[OVERALL] = all(passes.values())
         return {name: "success" if passed else "failure" for name, passed in passes.items()}
 
     @property
     def uncovered_lines(self) -> list[int]:
-        return [] if self.tested or self.broken else list(range(2, 2 * self.functions + 1, 2))
+        return [] if self.tested or not self._measured else list(range(2, 2 * self.functions + 1, 2))
 
 
 class People:
-    def __init__(self, fake_github: FakeGitHub, repositories: int, seed: int) -> None:
+    def __init__(self, fake_github: FakeGitHub, repositories: int, seed: int, awkward: float = 0) -> None:
+        self._awkward_share = awkward
+        self.awkward_heads = 0
         self._random = random.Random(seed)
         self._stamps = itertools.count(1)
         self.repositories = [fake_github.create_repository(f"repo-{n}", START) for n in range(repositories)]
@@ -95,18 +113,24 @@ class People:
 
     def _content(self) -> Content:
         functions = 120 if self._chance(0.1) else self._random.randint(1, 3)
-        return Content(functions, self._chance(0.6), self._chance(0.1), self._chance(0.15))
+        [awkward] = self._random.choices(list(AWKWARD), list(AWKWARD.values()))
+        flags = self._chance(0.6), self._chance(0.1), self._chance(0.15)
+        return Content(functions, *flags, awkward if self._chance(self._awkward_share) else None)
 
     def _open(self) -> None:
         repository, content = self.repositories[len(self.contents) % len(self.repositories)], self._content()
         files = content.files(f"change_{len(repository.pulls) + 1}", next(self._stamps))
-        self.contents[repository.open_pull(files, fork=self._chance(0.15))] = content
+        self._record(repository.open_pull(files, fork=self._chance(0.15)), content)
 
     def _push(self, pull: FakePull) -> None:
         content, force = self._content(), self._chance(0.25)
         if pull.state == "open":
             pull.push(content.files(f"change_{pull.number}", next(self._stamps)), force=force)
-            self.contents[pull] = content
+            self._record(pull, content)
+
+    def _record(self, pull: FakePull, content: Content) -> None:
+        self.contents[pull] = content
+        self.awkward_heads += bool(content.awkward)
 
     def _close_or_reopen(self, pull: FakePull) -> None:
         if pull.state == "open":
