@@ -6,6 +6,7 @@ import time
 import uuid
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, fields, replace
+from datetime import timedelta
 
 import structlog
 
@@ -27,7 +28,6 @@ from mergeward_app.pipeline.publish.desired import (
     runs_to_publish,
 )
 from mergeward_app.pipeline.reconcile import reconcile
-from mergeward_app.pipeline.retention import DAY
 from mergeward_app.pipeline.runs import access
 from mergeward_app.queue.protocol import Job
 from mergeward_app.services import Services
@@ -77,7 +77,7 @@ async def work_publish(services: Services, job: Job) -> None:
     publisher = Publisher(services.db, services.api(repository), repository.id, head_sha, newest_run)
     try:
         if not in_step and any(_changed(published, entry) for entry in desired):
-            kept_since = time.time() - services.settings.retention_days * DAY
+            kept_since = time.time() - timedelta(days=services.settings.retention_days).total_seconds()
             async with publisher.recording_errors(desired[0]):
                 published |= await publisher.adopt(published, desired, kept_since)
         for entry in desired:
