@@ -1,4 +1,4 @@
-"""Seeded Python and JavaScript programs that record which of their statements ran, and edits to them.
+"""Seeded Python, JavaScript and Go programs that record which of their statements ran, and edits to them.
 
 Each statement, condition and expression body calls `hit` with a number of its own. `hit` returns its last
 argument, so the program decides its own branches.
@@ -26,6 +26,8 @@ PYTHON = {
     "function": "~def NAME():\nBODY\n~bool(FLAG) and NAME()",
     "method": "~class NAME:\n~    def run(self):\n    BODY\n~bool(FLAG) and NAME().run()",
     "return": "~def NAME():\n~    if bool(FLAG):\n        return @)\nBODY\n~NAME()",
+    "one-line if": "if bool(FLAG): @)",
+    "throwing call": "~try:\n~    int('a' if FLAG else '1')\nBODY\n~except ValueError:\nOTHER",
     "handler": "~try:\nBODY\n~except KeyError:\nOTHER",
 }
 JAVASCRIPT = {
@@ -54,8 +56,45 @@ JAVASCRIPT = {
     "callback": "~ITEMS.forEach((item) => {\nBODY\n~});",
     "return": "~function NAME() {\n~    if (FLAG)\n        return @);\nBODY\n~}\n~NAME();",
     "handler": "~try {\nBODY\n~} catch (error) {\nOTHER\n~}",
+    "one-line if": "if (FLAG) @);",
+    "one-line guard": "~function NAME() {\n    if (FLAG) return @);\nBODY\n~}\n~NAME();",
+    "one-line loop": "for (const item of ITEMS) @);",
+    "throwing call": "~function NAME(bad) {\n~    if (bad) {\n~        throw new Error();\n~    }\n~}\n"
+    "~try {\n~    NAME(FLAG);\nBODY\n~} catch (error) {\nOTHER\n~}",
+    "throw in a callee": "~function NAMEok(bad) {\n"
+    "~    if (bad) throw new Error();\n~}\n~NAMEok(false);\n"
+    "~const NAME = (bad) => {\n~    NAMEok(bad);\nBODY\n~};\n~try {\n~    NAME(FLAG);\n~} catch {}",
+    "sometimes throws": "~function NAMEok(bad) {\n"
+    "~    if (bad) throw new Error();\n~}\n~function NAME(bad) {\n"
+    "~    NAMEok(bad);\nBODY\n~}\n~try {\n~    NAME(FLAG);\n~    NAME(true);\n~} catch {}",
+    "library throws": "~try {\n~    JSON.parse(FLAG ? '{' : '1');\nBODY\n~} catch (error) {\nOTHER\n~}",
+    "library throws in a callee": "~function NAME(text) {\n~    JSON.parse(text);\nBODY\n~}\n"
+    "~try {\n~    NAME(FLAG ? '{' : '1');\n~} catch (error) {\n~    hit(0, 0);\n~}",
 }
-LANGUAGES = {"py": (PYTHON, "#", ("False", "True")), "js": (JAVASCRIPT, "//", ("false", "true"))}
+RECOVER = (
+    "~    defer func() {\n~        if recover() != nil {\n~            hit(0, 0)\n~        }\n~    }()\n"
+)
+GO = {
+    "simple": "@)",
+    "call": "@,\n    2,\n~)",
+    "string": "@, `a\nGAPb`)",
+    "if": "if @, FLAG) == true {\nBODY\n~}",
+    "if else": "if @, FLAG) == true {\nBODY\n~} else {\nOTHER\n~}",
+    "loop": "~for range []intITEMS {\nBODY\n~}",
+    "callback": "~each([]intITEMS, func() {\nBODY\n~})",
+    "one-line if": "if FLAG { @) }",
+    "throwing call": "~NAME := func(bad bool) {\n~    if bad {\n~        panic(1)\n~    }\n~}\n"
+    f"~func() {{\n{RECOVER}~    NAME(FLAG)\nBODY\n~}}()",
+    "throw in a callee": "~NAMEok := func(bad bool) {\n~    if bad { panic(1) }\n~}\n~NAMEok(false)\n"
+    "~NAME := func() {\n~    NAMEok(FLAG)\nBODY\n~}\n~func() {\n~    defer func() { recover() }()\n"
+    "~    NAME()\n~}()",
+    "library throws": f"~func() {{\n{RECOVER}~    mustNot(FLAG)\nBODY\n~}}()",
+}
+LANGUAGES = {
+    "py": (PYTHON, "#", ("False", "True")),
+    "js": (JAVASCRIPT, "//", ("false", "true")),
+    "go": (GO, "//", ("false", "true")),
+}
 _NUMBERS = itertools.count(1)
 
 
@@ -86,6 +125,7 @@ class Program:
         self.after, self.lines = self._render(new, widths[1])
         was = dict(_meanings(old, ()))
         self.kinds = {part.number: part.kind for block in _blocks(new) for part in block}
+        self.after_a_throw = set(_after_a_throw(new))
         self.changed = {n for n, meaning in _meanings(new, ()) if was.get(n) != meaning and n in self.lines}
 
     def _part(self, depth):
@@ -120,12 +160,13 @@ class Program:
                 part.comment = True
 
     def _render(self, program, width):
-        rows, lines = [], {}
+        is_go = self._templates is GO
+        rows, lines = ["package src", "func init() {"] if is_go else [], {}
         for number, text in self._rows(program, 0, width):
             rows.append(text)
             if number:
                 lines.setdefault(number, set()).add(len(rows))
-        return "".join(f"{row}\n" for row in rows), lines
+        return "".join(f"{row}\n" for row in rows) + "}\n" * is_go, lines
 
     def _rows(self, block, depth, width):
         for part in block:
@@ -146,7 +187,8 @@ class Program:
         text = text.replace("@", f"hit({part.number},{part.space}{part.value}").replace(
             "NAME", f"f{part.number}"
         )
-        return text.replace("FLAG", self._booleans[part.flag]).replace("ITEMS", "[1]" if part.flag else "[]")
+        items = ("{%s}" if self._templates is GO else "[%s]") % ("1" if part.flag else "")
+        return text.replace("FLAG", self._booleans[part.flag]).replace("ITEMS", items)
 
 
 def _blocks(block):
@@ -154,6 +196,13 @@ def _blocks(block):
     for part in block:
         for inner in part.blocks.values():
             yield from _blocks(inner)
+
+
+def _after_a_throw(program):
+    for block in _blocks(program):
+        for part in block:
+            if "throw" in part.kind and (part.flag or part.kind == "sometimes throws"):
+                yield from (inner.number for each in _blocks(part.blocks["BODY"]) for inner in each)
 
 
 def _meanings(block, scope):
@@ -165,4 +214,14 @@ def _meanings(block, scope):
             yield from _meanings(inner, () if part.kind in _IN_A_DEFINITION else (*scope, part.number, name))
 
 
-_IN_A_DEFINITION = ("function", "method", "return", "one-line function", "one-line declaration")
+_IN_A_DEFINITION = (
+    "function",
+    "method",
+    "return",
+    "one-line function",
+    "one-line declaration",
+    "one-line guard",
+    "throw in a callee",
+    "sometimes throws",
+    "library throws in a callee",
+)

@@ -1,12 +1,17 @@
 """What a changed line counts as: its innermost statement or function body, once."""
 
+import math
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence, Set
 from functools import cached_property
 from typing import NamedTuple
 
+from mergeward_core.coverage.branches import BranchesByLine
 from mergeward_core.coverage.hits import Lines
+from mergeward_core.coverage.one_liners import OneLiner, dependent_statements
+from mergeward_core.coverage.v8 import with_v8_ranges
+from mergeward_core.project.syntax.flow import Flow
 from mergeward_core.project.syntax.outline import Function, Statement
 from mergeward_core.project.syntax.source import Source
 
@@ -29,11 +34,21 @@ def _innermost(statements: Sequence[Statement], runs: bool = False) -> Statement
 
 
 class StatementCounter:
-    """For a file that the reports list. `ignored` gives the lines that a mark or setting took out of them."""
+    """For a file that the reports list. `ignored` gives the lines that a mark or setting took out of them.
 
-    def __init__(self, source: Source, lines: Lines, ignored: Callable[[], Set[int]]) -> None:
-        self._source = source
-        self._covered, self._missing, self._calls = set(lines.covered), set(lines.missing), lines.calls
+    `reached` says whether a statement that they call covered was reached, or a call before it threw.
+    """
+
+    def __init__(
+        self,
+        source: Source,
+        lines: Lines,
+        ignored: Callable[[], Set[int]],
+        reached: Callable[[Statement], bool | None] = lambda statement: True,
+    ) -> None:
+        self._source, self._lines, self._reached = source, lines, reached
+        self._covered, self._missing = set(lines.covered), set(lines.missing)
+        self.calls, self.flow = with_v8_ranges(lines, source), Flow(source)
         self._listed = lines.numbers
         self._ignored = ignored
         self._own_listed: dict[Statement, list[int]] = {}
@@ -45,13 +60,66 @@ class StatementCounter:
             statements = self._source.statements_at(line)
             if (statement := _innermost(statements)) and (count := self._count_line(line, statement)):
                 key = line if statement.is_guess else statement
+                count = self._refined(count, line) if count.ran and not statement.is_guess else count
                 counts[key] = min(count, counts.get(key, count))
         return set(counts.values())
 
-    def _count_line(self, line: int, statement: Statement) -> Count | None:
+    def has_run(self, statement: Statement) -> bool | None:
+        """As the reports say, whatever threw. None where they cannot tell."""
+        count = self._count_line(statement.lines[0], statement, alone=True) if statement.lines else None
+        if count is None or not count.is_known:
+            return None
+        if count.ran and statement in dependent_statements(self._source, statement.lines[0]):
+            return self._has_run_dependents(statement.lines[0])
+        return count.ran
+
+    def times(self, statement: Statement) -> float:
+        """How often it ran at most, which is infinite where the reports do not say."""
+        if self.has_run(statement) is False:
+            return 0
+        is_later = any(one is not statement for one in self._source.statements_at(statement.first)[:1])
+        return self._times_at(statement.first, is_later=is_later)
+
+    def times_entered(self, clause: Statement) -> float:
+        """For one that holds no statement. Only V8 counts those."""
+        if not self.calls.v8 or clause.last in self._missing:
+            return 0
+        if clause.last > clause.first + 1:
+            return (
+                0 if clause.first + 1 in self._missing else self._times_at(clause.first + 1, is_later=False)
+            )
+        branches = self._branches.get(clause.first)
+        return 0 if branches and not branches.taken else self._times_at(clause.first, is_later=True)
+
+    def _times_at(self, line: int, *, is_later: bool) -> float:
+        text = self._source.lines[line]
+        column = len(text) - len(text.lstrip()) + 1
+        found = [
+            *(self.calls.counts_within(line, column) if is_later else ()),
+            self.calls.count_at(line, column),
+        ]
+        return (found[0] or math.inf) if self.calls.are_exact else math.inf
+
+    def _refined(self, count: Count, line: int) -> Count:
+        """A line's hit is that of its first statement, and under V8 and Go that of its block's first."""
+        verdicts = [self._reached(one) for one in self._source.statements_at(line) if one.runs]
+        verdicts.append(self._has_run_dependents(line))
+        return Count(all(verdicts), count.line, is_known=False in verdicts or None not in verdicts)
+
+    def _has_run_dependents(self, line: int) -> bool | None:
+        if not (inner := dependent_statements(self._source, line)):
+            return True
+        one_liner = OneLiner(self._source, self.flow, line, inner)
+        return one_liner.has_run(self.calls, self._branches.get(line), self._missing)
+
+    @cached_property
+    def _branches(self) -> BranchesByLine:
+        return self._lines.branches
+
+    def _count_line(self, line: int, statement: Statement, *, alone: bool = False) -> Count | None:
         if line in self._missing:
             return self._counted_at(line, statement)
-        for other in self._source.statements_at(line):
+        for other in [statement] if alone else self._source.statements_at(line):
             if self._was_never_called(other, line):
                 return Count(False, other.lines[0] if other is statement else line)
         listed = line if line in self._covered else self._nearest_listed(line, statement)
@@ -107,7 +175,7 @@ class StatementCounter:
 
     def _is_doubted(self, statement: Statement) -> bool:
         """Whether V8 calls it run only because a branch that did not run starts or ends within its line."""
-        if self._calls.v8 is None:
+        if self.calls.v8 is None:
             return False
         if statement.is_branch and statement.lines[0] not in self._v8_reached:
             # Where it always returned, the range that did not run is the rest of the function.
@@ -212,7 +280,7 @@ class StatementCounter:
 
     @cached_property
     def _v8_reached(self) -> Set[int]:
-        return set(self._calls.v8.reached if self._calls.v8 else ())
+        return set(self.calls.v8.reached if self.calls.v8 else ())
 
     @cached_property
     def _was_called(self) -> dict[Function, bool]:
@@ -221,9 +289,9 @@ class StatementCounter:
         A record has only a line. Where several functions start there, the outer ones are taken to be those
         that were called. Each instance of a generic function has a record, so there may be more records.
         """
-        called = Counter(record.line for record in self._calls.functions if record.called)
-        uncalled = Counter(record.line for record in self._calls.functions if not record.called)
-        if v8 := self._calls.v8:
+        called = Counter(record.line for record in self.calls.functions if record.called)
+        uncalled = Counter(record.line for record in self.calls.functions if not record.called)
+        if v8 := self.calls.v8:
             called |= Counter(v8.entered)
         recorded = sorted({*called, *uncalled})
         by_line: defaultdict[int, list[Function]] = defaultdict(list)

@@ -11,7 +11,7 @@ from typing import Any, Self
 
 from mergeward_core.base.errors import MergewardError, Problem
 from mergeward_core.coverage.branches import Branches, BranchesByLine, CountingReader, merge_branches
-from mergeward_core.coverage.calls import Calls, V8Ranges
+from mergeward_core.coverage.calls import Calls, Step, V8Ranges
 from mergeward_core.coverage.calls import Function as Function
 
 _HEADER = b"mergeward coverage 1\n"
@@ -157,5 +157,8 @@ def _branches_without(lines: Lines, numbers: Set[int]) -> BranchesByLine:
     return {line: each for line, each in lines.branches.items() if line not in numbers}
 
 
-def _calls(functions: list[Any], v8: list[Any] | None) -> Calls:
-    return Calls([Function(*function) for function in functions], V8Ranges(*v8) if v8 else None)
+def _calls(
+    functions: list[Any], v8: list[Any] | None, counts: Sequence[Any] = (), exact: bool = True
+) -> Calls:
+    ranges = V8Ranges(*v8) if v8 else None
+    return Calls([Function(*one) for one in functions], ranges, [Step(*one) for one in counts], exact)

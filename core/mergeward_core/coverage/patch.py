@@ -12,6 +12,7 @@ from mergeward_core.coverage.hits import Coverage, Lines
 from mergeward_core.coverage.numbering import as_git_lines, is_of_older_version
 from mergeward_core.coverage.result import FileResult
 from mergeward_core.coverage.statuses import Statuses
+from mergeward_core.coverage.throws import Throws
 from mergeward_core.diff.change import Change, FileChange, Hunk
 from mergeward_core.diff.moves import find_moved
 from mergeward_core.diff.regions import Edit
@@ -31,11 +32,12 @@ def judge_files(change: Change, coverage: Coverage, statuses: Statuses) -> tuple
         edit.uncounted = lambda old: old.test_lines | old.disabled_lines | statuses.ignored_lines(old)
     same = {statement for edit in edits for statement in find_respaced(edit)}
     same |= find_moved(edits, same)
+    throws = Throws(change.head, coverage, [edit.new for edit in edits if edit.new])
     results = []
     for result, edit in examined:
         if result and edit.new and (changed := _changed_lines(edit)):
             lines = coverage.files.get(result.path)
-            results.append(_count_lines(result, edit, edit.new, changed, lines, same, statuses))
+            results.append(_count_lines(result, edit, edit.new, changed, lines, same, statuses, throws))
         elif result:
             results.append(result)
     return tuple(sorted(results, key=lambda result: result.path))
@@ -76,6 +78,7 @@ def _count_lines(
     lines: Lines | None,
     same: Set[Statement],
     statuses: Statuses,
+    throws: Throws,
 ) -> FileResult:
     """`same` has the statements that only moved, or that the change left with the same tree."""
     count: Callable[[Set[int]], set[Count]] = partial(count_unlisted, source)
@@ -86,7 +89,7 @@ def _count_lines(
         if simple := _count_simple(result, edit, source, lines):
             return simple
         ignored = cache(partial(statuses.ignored_lines, source))
-        count = StatementCounter(source, lines, ignored).count
+        count = StatementCounter(source, lines, ignored, partial(throws.was_reached, source)).count
     changed = changed - source.test_lines
     spared = {line for line in changed if all(one in same for one in source.statements_at(line))}
     counts = count(changed - spared)

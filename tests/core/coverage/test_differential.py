@@ -10,9 +10,10 @@ import sys
 
 import pytest
 
-from mergeward_core.coverage.gate import judge
-from mergeward_core.coverage.measurement import Measurement
 from mergeward_core.coverage.reports import read_reports
+from mergeward_core.coverage.scope import Scope
+from mergeward_core.coverage.statuses import Statuses
+from mergeward_core.coverage.unproven import count_files
 from mergeward_core.policy.model import CoveragePolicy
 from tests.support.changes import change_of
 from tests.support.programs import Program
@@ -33,6 +34,14 @@ const fs = require("fs"), ran = [];
 globalThis.hit = (number, ...values) => ran.push(number) && values.at(-1);
 for (const name of fs.readdirSync("src")) require(`./src/${name}`);
 fs.writeFileSync("ran.json", JSON.stringify(ran));
+"""
+RUN_GO = """package src
+import ("encoding/json"; "os"; "testing")
+var ran []int
+func hit(number int, values ...any) any { ran = append(ran, number); return values[len(values)-1] }
+func each(items []int, do func()) { for range items { do() } }
+func mustNot(bad bool) { if bad { panic(1) } }
+func TestAll(t *testing.T) { text, _ := json.Marshal(ran); os.WriteFile("../ran.json", text, 0o600) }
 """
 
 
@@ -56,13 +65,14 @@ def assert_true_verdicts(root, programs, report_name, undecidable=()):
     before, after = (
         {path: getattr(one, side) for path, one in programs.items()} for side in ("before", "after")
     )
-    change = change_of(before, after)
+    change = change_of(before | {"go.mod": "module example.com/shop\n"}, after)
     coverage = read_reports(
         [report("report", (root / report_name).read_bytes())], change.head, root=str(root)
     )
     added = {file.path: set(file.added_lines) for file in change.files}
     faults, seen = [], set()
-    for file in judge(change, Measurement(coverage), CoveragePolicy()).files:
+    base, head = (Scope(tree, CoveragePolicy()) for tree in (change.base, change.head))
+    for file in count_files(change, coverage, Statuses(change, coverage, base, head, None)):
         program = programs[file.path]
         for number, lines in program.lines.items():
             kind = program.kinds[number]
@@ -75,8 +85,13 @@ def assert_true_verdicts(root, programs, report_name, undecidable=()):
             seen |= verdict
             if has_run:
                 is_right = "missing" not in verdict and not (is_changed and "spared" in verdict)
+                is_right &= (
+                    "unproven" not in verdict or kind in undecidable or number in program.after_a_throw
+                )
             else:
-                allowed = [{"missing"}, *([set(), {"unproven"}] if kind in undecidable else [])]
+                is_open = kind in undecidable or number in program.after_a_throw
+                allowed = [{"missing"}, *([{"unproven"}] if is_open else [])]
+                allowed += [set()] if kind == "lambda" else []  # it is missed on the line of its call
                 is_right = not is_changed or verdict in allowed or not (verdict or lines & added[file.path])
             if not is_right:
                 faults.append(f"{root}/{file.path}:{min(lines)} {kind}, ran: {has_run}, verdict: {verdict}")
@@ -89,15 +104,31 @@ def test_a_python_statement_that_never_ran_is_never_covered_or_spared(tmp_path):
     for arguments in (["run", "--source=src", "run.py"], ["xml"], ["lcov"]):
         run(tmp_path, sys.executable, "-m", "coverage", *arguments)
     for name in ("coverage.xml", "coverage.lcov"):
-        assert_true_verdicts(tmp_path, programs, name, undecidable=("lambda", "one-line function"))
+        assert_true_verdicts(
+            tmp_path, programs, name, undecidable=("lambda", "one-line function", "one-line if")
+        )
 
 
 @needs("npx")
 @pytest.mark.registry
-@pytest.mark.parametrize(("tool", "undecidable"), [("c8@10", ("elif",)), ("nyc@17", ())])
+@pytest.mark.parametrize(("tool", "undecidable"), [("c8@10", ("elif",)), ("nyc@17", ("one-line loop",))])
 def test_a_javascript_statement_that_never_ran_is_never_covered_or_spared(tmp_path, tool, undecidable):
     programs = write_programs(tmp_path, "js", RUN_JAVASCRIPT)
     (tmp_path / "package.json").write_text("{}")
-    run(tmp_path, "npx", "--yes", tool, "--reporter=lcovonly", "--reporter=json", "node", "run.js")
-    for name in ("coverage/lcov.info", "coverage/coverage-final.json"):
-        assert_true_verdicts(tmp_path, programs, name, undecidable)
+    formats = {"lcovonly": "lcov.info", "json": "coverage-final.json"}
+    if tool.startswith("c8"):
+        formats |= {"cobertura": "cobertura-coverage.xml", "clover": "clover.xml"}
+    run(tmp_path, "npx", "--yes", tool, *(f"--reporter={each}" for each in formats), "node", "run.js")
+    for name in formats.values():
+        assert_true_verdicts(tmp_path, programs, f"coverage/{name}", undecidable)
+
+
+@needs("go")
+@pytest.mark.slow
+@pytest.mark.parametrize("mode", ["count", "set"])
+def test_a_go_statement_that_never_ran_is_never_covered_or_spared(tmp_path, mode):
+    programs = write_programs(tmp_path, "go", RUN_GO)
+    (tmp_path / "run.go").rename(tmp_path / "src/run_test.go")
+    (tmp_path / "go.mod").write_text("module example.com/shop\n\ngo 1.21\n")
+    run(tmp_path, "go", "test", "-vet=off", f"-covermode={mode}", "-coverprofile=cover.out", "./src")
+    assert_true_verdicts(tmp_path, programs, "cover.out")

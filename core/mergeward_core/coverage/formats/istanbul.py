@@ -1,5 +1,6 @@
 """Istanbul's coverage-final.json, from nyc, Jest, Vitest and c8."""
 
+import math
 import re
 from collections.abc import Iterable, Iterator
 from functools import partial
@@ -7,11 +8,10 @@ from functools import partial
 from msgspec import Raw, Struct
 
 from mergeward_core.coverage.branches import BranchesByLine, from_named
-from mergeward_core.coverage.calls import Calls, Function, V8Ranges
+from mergeward_core.coverage.calls import Calls, Function, Step, V8Ranges, first_ranges, steps_of
 from mergeward_core.coverage.formats.record import LAST_LINE, Record, Unreadable, lines_of, row_of
 from mergeward_core.coverage.formats.sniffing import UnknownFormat
 from mergeward_core.coverage.formats.structured import decode_as, whole
-from mergeward_core.coverage.hits import Lines
 
 _NAME = "Istanbul's coverage-final.json"
 _NO_FILES = re.compile(rb'(?:\A|"coverageMap"\s*+:)\s*+\{\s*+}')
@@ -19,6 +19,7 @@ _NO_FILES = re.compile(rb'(?:\A|"coverageMap"\s*+:)\s*+\{\s*+}')
 
 class _Position(Struct, gc=False):
     line: int | None = None  # a source map may have none for it
+    column: int | None = None
 
 
 class _Statement(Struct, gc=False):
@@ -74,15 +75,23 @@ def parse(content: Iterable[bytes]) -> Iterator[Record]:
 def _record(name: str, file: _FileEntry) -> Record:
     """A statement counts on its first line, as in Istanbul's own reports."""
     counts = decode_as(file.s, dict[str, float | None], _NAME)
-    rows = []
+    rows, steps = [], []
     for key, statement in decode_as(file.statement_map, dict[str, _Statement], _NAME).items():
         if statement.start.line is not None and not statement.skip:
             if key not in counts:
                 raise Unreadable("has a statement without a count")
             rows.append(row_of(str(statement.start.line), (counts[key] or 0) > 0))
+            column = (statement.start.column or 0) + 1 if file.all is None else 0
+            steps.append(Step(statement.start.line, column, _times(counts[key])))
     lines = lines_of(rows).with_branches(partial(dict, _branches(file)))
-    ranges = None if file.all is None else _v8_ranges(file, lines)
-    return Record(name, lines.with_calls(partial(Calls, list(_functions(file)), ranges)))
+    ranges = [] if file.all is None else _v8_ranges(file)
+    v8 = V8Ranges.of([(line, n > 0) for line, n in ranges], lines.numbers, lines.covered) if ranges else None
+    steps = steps_of(steps + first_ranges(ranges))
+    return Record(name, lines.with_calls(partial(Calls, list(_functions(file)), v8, steps)))
+
+
+def _times(count: float | None) -> int:
+    return max(math.ceil(count or 0), 0)
 
 
 def _branches(file: _FileEntry) -> BranchesByLine:
@@ -105,10 +114,10 @@ def _functions(file: _FileEntry) -> Iterator[Function]:
             yield Function(place.start.line, function.name, (counts[key] or 0) > 0)
 
 
-def _v8_ranges(file: _FileEntry, lines: Lines) -> V8Ranges | None:
+def _v8_ranges(file: _FileEntry) -> list[tuple[int, int]]:
+    """The first line and the count of each."""
     counts = decode_as(file.b, dict[str, list[float | None]], _NAME)
     branches = decode_as(file.branch_map, dict[str, _Branch], _NAME)
     if not branches or any(branch.type != "branch" for branch in branches.values()):
-        return None
-    ranges = [(branch.line or 0, any(counts.get(key, ()))) for key, branch in branches.items()]
-    return V8Ranges.of(ranges, lines.numbers, lines.covered)
+        return []
+    return [(branch.line or 0, sum(map(_times, counts.get(key, ())))) for key, branch in branches.items()]

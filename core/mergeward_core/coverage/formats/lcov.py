@@ -7,7 +7,7 @@ from functools import partial
 
 from mergeward_core.base.text import decode_path
 from mergeward_core.coverage.branches import BranchesByLine, CountingReader, from_named
-from mergeward_core.coverage.calls import Calls, Function, V8Ranges
+from mergeward_core.coverage.calls import Calls, Function, Step, V8Ranges, first_ranges, steps_of
 from mergeward_core.coverage.formats.record import (
     NO_LINE,
     ParseCache,
@@ -31,6 +31,8 @@ _FUNCTION = rb"\nFN:(\d{1,9}),(?:\d++,)?(.*)"
 _CALLS = rb"\nFNDA:([^,\n]*+),(.*)"
 _LEADER = rb"\nFNL:(\d++),(\d{1,9})"
 _ALIAS = rb"\nFNA:(\d++),([^,\n]*+),(.*)"
+_COUNT = rb"\nDA:(\d{1,9}),(\d{1,18})\b"
+_SCRIPT = re.compile(rb"\nSF:.*\.(?:[cm]?[jt]sx?|vue|svelte)\s")
 _BRANCH = rb"\nBRDA:(\d{1,9}),([^,\n]*+),(.*),(.*)"
 # BRDA:LINE,BLOCK,BRANCH,COUNT. The branch may be an expression with commas, and a U marks it unreachable.
 _COUNTED = rb"\nBRDA:([1-9]\d{0,6}+),(?![ef]?U)"
@@ -64,7 +66,8 @@ def parse(content: Iterable[bytes]) -> Iterator[Record]:
                 last = part.index(b"\n", part.rindex(b"\nDA:") + 1)
                 between = part[first:last]
                 rows += map(parse_row, between.split(b"\n"))
-                if b"B" not in between:  # gcov's tools put each line's BRDA rows beside its DA row
+                # gcov's tools put each line's BRDA rows beside its DA row, and a script's counts are needed.
+                if b"B" not in between and not (b"\nFN" in part and _SCRIPT.search(part, 0, first)):
                     part = part[:first] + part[last:]
             names += _NAME.findall(part)
             if other_rows or b"\nFN" in part or b"\nBRDA:" in part:
@@ -108,7 +111,15 @@ def _calls(text: bytes, lines: Lines) -> Calls:
     for index, count, name in re.findall(_ALIAS, text):
         if index in leaders:
             functions.append(Function(int(leaders[index]), decode_path(name), _ran(count)))
-    return Calls(functions, _v8_ranges(text, lines, functions))
+    v8 = _v8_ranges(text, lines, functions)
+    counted = re.findall(_COUNT, text) if _SCRIPT.search(text) else []
+    steps = [Step(int(line), 0, int(count)) for line, count in counted]
+    if v8:
+        rows = re.findall(_BRANCH, text)
+        steps += first_ranges(
+            [(int(row[0]), int(row[3])) for row in rows if re.fullmatch(rb"\d{1,18}", row[3])]
+        )
+    return Calls(functions, v8, steps_of(steps) if len(counted) == lines.total_count else ())
 
 
 def _v8_ranges(text: bytes, lines: Lines, functions: list[Function]) -> V8Ranges | None:

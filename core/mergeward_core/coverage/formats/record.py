@@ -41,6 +41,7 @@ class Block(NamedTuple):
     last: int
     ran: bool
     column: int = 0  # where it starts, from 1
+    times: int | None = None  # None where the profile says only whether it ran
 
 
 class Record(NamedTuple):

@@ -17,6 +17,7 @@ from mergeward_core.project.syntax.source import Source
 _HELPER = r"(?i)mock|fake|stub|fixture|test[_-]?(?:util|help|support|data)"
 _HELPER_IN_PACKAGE = _HELPER + r"|test(?:ing)?(?:/[^/]*|\.\w+)$"  # `httptest/server.go`, `shared/test.go`
 _HELPER_PARTS = (b"mock", b"fake", b"stub", b"fixture", b"test")
+_NO_FIELD = rb"(?!(?<=\t)\w++(?: ++[\w*\[]|:))"  # as a struct declares or sets one
 MAX_FILES = 10_000  # of one language; in a larger project this evidence is not looked for
 
 
@@ -89,7 +90,7 @@ class HelperEvidence:
         names = b"|".join(map(re.escape, exports(source.root) if exports and source.root else ())) or b"(?!)"
         for path in self._places.below(folder) if folder else self._tree.paths:
             if posixpath.dirname(path) == folder and family_of(path) == family_of(source.path):
-                yield Source(self._tree, path), rb"(?<![\w.])(?:%b)\b(?! ++[\w*\[]|:)" % names  # not a field
+                yield Source(self._tree, path), rb"(?<![\w.])%b(?:%b)\b" % (_NO_FIELD, names)
         # A module's path ends like the folder's, at least from the module's own folder on.
         inner = folder.removeprefix(self._places.project_of(source.path)).strip("/")
         for path in self._index(family_of(source.path)).get(f"/{package}", ()):

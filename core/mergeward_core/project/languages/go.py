@@ -8,6 +8,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from mergeward_core.project.languages.language import (
+    Exceptions,
     Files,
     Language,
     Marks,
@@ -150,6 +151,13 @@ _GO = Language(
             "text": "interpreted_string_literal raw_string_literal",
         },
         top_level_runs=False,
+        exceptions=Exceptions(
+            throws=r"^panic \(|^(?:log \. (?:Panic|Fatal)\w*|os \. Exit|runtime \. Goexit) \(",
+            recovers=r"\brecover \(",
+            expects=r"(?<!Not)Panic(?:s|sWith\w*|With)? \(",
+            counts_after_callbacks=True,
+            defers=r"^(?:go|defer) ",
+        ),
     ),
     tests=Tests(
         file_name=r"_test\.go$",

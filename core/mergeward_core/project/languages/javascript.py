@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from mergeward_core.base.text import decode, without_bom
 from mergeward_core.project.languages.language import (
     LONE_CR_OR_UNICODE_BREAK,
+    Exceptions,
     Files,
     Language,
     Marks,
@@ -139,6 +140,16 @@ _SYNTAX = Syntax(
         "field_definition": _field,
         "public_field_definition": _field,
     },
+    exceptions=Exceptions(
+        throws=r"^(?:throw|process \. exit) ",
+        expects=r"(?<!not )(?<!not \. to )\. (?:throws?\w*|toThrow\w*|reject(?:s|ed\w*)|catch) "
+        r"|^(?:await )?(?:throws|rejects|assertThrows) \(",
+        resumes=r"\b(?:await|yield) ",
+        defers=r"\basync |\bfunction \* |^\* ",
+        # From version 4, Vitest writes V8's counts in Istanbul's form.
+        manifest="package.json",
+        by_block=rb'\A(?![\s\S]*"@vitest/coverage-istanbul")[\s\S]*"vitest"',
+    ),
 )
 _TYPESCRIPT_SYNTAX = _SYNTAX._replace(grammars=("typescript:typescript", "typescript:tsx"))
 _COMPONENT = _TYPESCRIPT_SYNTAX._replace(embedded=_scripts, template=_template)

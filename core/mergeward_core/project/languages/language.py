@@ -48,6 +48,20 @@ RULE_CODES = r"(?:[ \t]*[:=][ \t]*[\w@/.-]+(?:[ \t]*,[ \t]*[\w@/.-]+)*)?"
 ARGUMENTS = r"(?:\([^()]{0,200}\))?"
 
 
+class Exceptions(NamedTuple):
+    """For a language whose tools count blocks. Each pattern is searched in a statement's `flow.words`."""
+
+    throws: str = ""
+    recovers: str = ""  # in a deferred function: it stops an exception
+    expects: str = ""  # in a test: an assertion that the code in it throws
+    resumes: str = ""  # a new count starts after this
+    counts_after_callbacks: bool = False  # and after a statement that holds a function
+    defers: str = ""  # the function's exceptions do not reach its caller at once
+    # Where only some tools count blocks and a report may not show it: what says so in a manifest.
+    manifest: str = ""
+    by_block: bytes = b""
+
+
 class Syntax(NamedTuple):
     """All that `project.syntax` needs to read the language. Without a grammar, each line is a statement."""
 
@@ -59,6 +73,7 @@ class Syntax(NamedTuple):
     definitions_run: bool = False  # its tools count a function's first line as run once it is defined
     has_body: Callable[[bytes], bool] | None = None  # whether a file that does not parse may hold a function
     has_preprocessor: bool = False
+    exceptions: Exceptions | None = None
     unbuilt: str = ""  # in a head or its attributes: what it defines may be left out of the measured program
     # A whole line that is one simple statement. If a report lists it too, no tree is needed to count it.
     simple_line: bytes = b""
