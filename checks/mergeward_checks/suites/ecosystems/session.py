@@ -52,6 +52,9 @@ class SuiteContext:
     done: set[str] = field(default_factory=set)  # work that suites share, such as a workspace's install
     spent: float = 0
     install_afresh: bool = False  # as on Re-run: no archive of an earlier install is used
+    for_mutants: bool = False  # tests then write no report, and nothing that they do reaches the cache
+    # The steps that have prepared for the tests, to run again where the source is edited.
+    builds: list[Callable[[], "Finished"]] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         self.notes += self.workdir.empty_submodules

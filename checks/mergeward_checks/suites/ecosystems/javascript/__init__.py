@@ -75,8 +75,8 @@ class JavaScript(Ecosystem):
         if self.session.attempt == 1:
             self._add_programs()
         with self.steps.attempt(only, self._workspace_steps()):
-            if only:
-                self._run_named(without_steps(only))
+            if only or self.session.context.for_mutants:
+                self._run_unreported(without_steps(only) if only else None)
                 return []
             return self._run_all()
 
@@ -123,7 +123,7 @@ class JavaScript(Ecosystem):
         own = [path for path in paths if path not in ran and owner(path, folders) == session.folder]
         name_files_not_run(session, projects.test_files(session.layout, own), ran)
 
-    def _run_named(self, only: Sequence[TestId]) -> None:
+    def _run_unreported(self, only: Sequence[TestId] | None) -> None:
         """Every step runs, since each may hold some of the tests, or none."""
         runs: list[StepRun] = []
         for run in self.script.run(only):

@@ -110,7 +110,8 @@ class ScriptRunner:
     def _wants_coverage(self, step: Step) -> bool:
         """A step that turns coverage off is measured only where no other would be."""
         runs = (each for each in self._planned if each.kind in _RUNNERS)
-        return not runners.turns_coverage_off(step) or all(map(runners.turns_coverage_off, runs))
+        is_wanted = not runners.turns_coverage_off(step) or all(map(runners.turns_coverage_off, runs))
+        return is_wanted and not self.session.context.for_mutants
 
     def _prepare_for_tests(self, steps: Sequence[Step]) -> None:
         """npm gives a script these variables."""
@@ -199,5 +200,8 @@ class ScriptRunner:
                 and key not in self.session.context.done
             ):
                 self.session.context.done.add(key)
-                return self.session.run([self.manager.name, "run", "build"], cwd=folder).ok
+                build = partial(self.session.run, [self.manager.name, "run", "build"], cwd=folder)
+                if succeeded := build().ok:
+                    self.session.context.builds.append(build)
+                return succeeded
         return False

@@ -63,7 +63,7 @@ class Python(Ecosystem):
     def __init__(self, session: SuiteSession) -> None:
         super().__init__(session)
         self.layout = session.layout
-        self._may_install_more = not session.context.has_setup
+        self._may_install_more = not (session.context.has_setup or session.context.for_mutants)
         self.suites = [suite for suite in session.context.suites if suite.ecosystem == "python"]
         self.suite = suite_of(session, "python")
         self.steps = StepRunner(session, self.suite)
@@ -114,7 +114,7 @@ class Python(Ecosystem):
             raise session.no_tests(runs[-1][1])
         for name, finished in runs:
             self._check_all_finished(name, finished)
-        if only:
+        if only or session.context.for_mutants:
             return []
         ran, folders = files_that_ran(session.cases), {suite.folder for suite in self.suites}
         paths = [path for path in self.layout.below(session.folder, ".py") if path not in ran]
@@ -167,7 +167,9 @@ class Python(Ecosystem):
     def _run(self, command: CiStep, name: str, only: Sequence[TestId]) -> Finished:
         """Named tests run under coverage.py too, so that they behave as in a whole run."""
         self._place_probe(name)
-        env = self.steps.env(command) | {"MERGEWARD_PROBE": "on" if only else "report"}
+        env = self.steps.env(command) | {
+            "MERGEWARD_PROBE": "on" if only or self.session.context.for_mutants else "report"
+        }
         results = self.session.scratch(f"{name}.jsonl")
         argv = [self.steps.with_paths(word) for word in shlex.split(command.text)]
         is_narrowed = bool(python.scope(shlex.split(command.text)[1:], self.layout, command.folder))
