@@ -23,6 +23,7 @@ from mergeward_app.pipeline.retention import TABLE_SHARE, work_retention
 from mergeward_app.pipeline.runs.failures import MAX_FAILURES, FetchFailed, backoff
 from mergeward_app.pipeline.runs.gate import work_gate
 from mergeward_app.pipeline.runs.plan import work_plan
+from mergeward_app.pipeline.runs.snapshot import work_snapshot
 from mergeward_app.queue import kinds
 from mergeward_app.queue.protocol import Job, JobKind, Lane, RetryAfter
 from mergeward_app.services import Services
@@ -34,6 +35,7 @@ HANDLERS: Mapping[JobKind, Handler] = {
     kinds.INBOX: work_inbox,
     kinds.PLAN: work_plan,
     kinds.GATE: work_gate,
+    kinds.SNAPSHOT: work_snapshot,
     kinds.PUBLISH: work_publish,
     kinds.COMMENT: work_comment,
     kinds.RECONCILE: work_reconcile,
@@ -117,7 +119,7 @@ class Worker:
     async def _keep_pruning(self) -> None:
         """Mirrors and caches are each worker's own, so this is no job of the shared queue."""
         settings, host = self._services.settings, self._services.host
-        budget = int(settings.disk_budget_gb * 2**30 * (1 - 4 * TABLE_SHARE))  # the rest is the database's
+        budget = int(settings.disk_budget_gb * 2**30 * (1 - 5 * TABLE_SHARE))  # the rest is the database's
         while True:
             await asyncio.sleep(PRUNE_EVERY)
             try:

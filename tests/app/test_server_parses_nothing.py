@@ -29,7 +29,8 @@ threading.setprofile(record)
 signal.signal(signal.SIGUSR1, start)
 """
 PARSERS = re.compile(
-    r"mergeward_core\.(project|diff|weakening|coverage|findings|results|render\.tokens)\b|mergeward_core\.policy\.load:.*policy"
+    r"mergeward_core\.(project|diff|weakening|coverage|findings|results|render\.(tokens|source)|explorer\.snapshot)\b"
+    r"|mergeward_core\.policy\.load:.*policy"
     r"|mergeward_checks\.(suites|linters|provision|git\.(objects|diffing|submodules))\b"
     r"|mergeward_checks\.gates\.(reports|script_runner)\b"
     r"|(zipfile|tomllib|configparser|xml|tree_sitter|msgspec)\b"
@@ -56,6 +57,8 @@ def test_the_server_calls_no_parser(world, tmp_path, monkeypatch):
     assert world.finished(pull).conclusion == "failure"
     assert world.finished(pull, "mergeward / notes").annotations
     world.comment(pull)
+    explorer = f"/repositories/acme/shop/files?commit={pull.sha}&path={samples.SHELL_SOURCE}"
+    assert 'class="keyword"' in world.api("GET", explorer).text
     uploading = world.repository(UPLOADING).open_pull(CHANGE)
     Workflow(world, uploading).send_both(lcov(6, 7))
     assert world.finished(uploading, "mergeward / coverage").conclusion == "success"

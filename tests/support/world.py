@@ -91,7 +91,7 @@ class World:
         headers = {"Authorization": f"Bearer {self.server.api_token}"} | options.pop("headers", {})
         return self.http.request(method, path, headers=headers, **options)
 
-    def get(self, path, **params):
+    def get(self, path, /, **params):
         reply = self.api("GET", path, params=params or None)
         assert reply.status_code == 200, reply.text
         return reply.json()

@@ -16,7 +16,8 @@ def highlighted(row: Row) -> Markup:
             before, token = _shown(row.text[position:start]), _shown(row.text[start:end])
             parts.append(f'{before}<span class="{escape(kind)}">{token}</span>')
             position = end
-    return Markup("".join(parts)) + _shown(row.text[position:])
+    branches = Markup('<span class="branches">{}</span>').format(row.branches) if row.branches else ""
+    return Markup("".join(parts)) + _shown(row.text[position:]) + branches
 
 
 def _shown(text: str) -> Markup:

@@ -12,9 +12,11 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from mergeward_app.html.highlight import highlighted
+from mergeward_app.html.treemap import tiles_of
 from mergeward_core.base.outcome import Outcome
 from mergeward_core.base.text import without_control_codes
 from mergeward_core.coverage.result import Ratio
+from mergeward_core.explorer.entries import RECENT_COMMITS
 from mergeward_core.policy.definition import CheckDefinition
 from mergeward_core.render.gates import view_of
 from mergeward_core.render.gates.coverage.remarks import remarks
@@ -30,6 +32,11 @@ UNITS = (("day", 86400), ("hour", 3600), ("minute", 60))
 def with_code(sentence: str) -> Markup:
     """Messages put commands and keys in backquotes."""
     return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", str(escape(sentence))))
+
+
+def breakable(path: str) -> Markup:
+    """A narrow screen then wraps it after a slash."""
+    return escape(path).replace("/", Markup("/<wbr>"))
 
 
 def shown_outcome(check: CheckDefinition, stored: str) -> Outcome:
@@ -77,6 +84,7 @@ TEMPLATES = Environment(
 )
 TEMPLATES.globals.update(
     NO_SUITE=NO_SUITE,
+    RECENT_COMMITS=RECENT_COMMITS,
     Ratio=Ratio,
     TEST_LABELS=LABELS,
     shown_outcome=shown_outcome,
@@ -85,10 +93,12 @@ TEMPLATES.globals.update(
     remarks=remarks,
     result_title=result_title,
     static_url=static_url,
+    tiles_of=tiles_of,
     view_of=view_of,
 )
 TEMPLATES.filters.update(
     ago=ago,
+    breakable=breakable,
     counted=count,
     duration=duration,
     highlighted=highlighted,

@@ -10,7 +10,8 @@ from mergeward_app.store.vacuum import release_free_pages
 EVERY = 3600.0
 DAY = 86400.0
 REDELIVERY_DAYS = 8  # GitHub can send an id again for up to 7 days, and we must still know it
-TABLE_SHARE = 0.05  # of the disk budget, for each of logs, cached results, uploads and checks' results
+# Of the disk budget, for each of logs, cached results, snapshots, uploads and checks' results.
+TABLE_SHARE = 0.05
 
 
 async def work_retention(services: Services, job: Job) -> RetryAfter:
@@ -22,6 +23,8 @@ async def work_retention(services: Services, job: Job) -> RetryAfter:
     await retention.expire_test_history(db, before)
     await retention.expire_logs(db, share)
     await retention.expire_cached_results(db, before, share)
+    await retention.expire_snapshots(db, share)
+    await retention.expire_blocks(db)
     await retention.expire_uploads(db, before, share, time.time() - settings.upload_deadline)
     await release_free_pages(db)
     return RetryAfter(EVERY)

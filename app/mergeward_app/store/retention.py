@@ -2,8 +2,9 @@
 
 from typing import Any
 
-from sqlalchemy import BigInteger, ColumnElement, Table, delete, exists, func, literal, select
+from sqlalchemy import BigInteger, ColumnElement, Table, delete, exists, func, literal, or_, select
 
+from mergeward_app.store.blocks import blocks
 from mergeward_app.store.check_runs import check_runs
 from mergeward_app.store.database import Database, Tx
 from mergeward_app.store.deliveries import deliveries
@@ -11,6 +12,7 @@ from mergeward_app.store.logs import logs
 from mergeward_app.store.pulls import pulls
 from mergeward_app.store.result_cache import result_cache
 from mergeward_app.store.runs import runs
+from mergeward_app.store.snapshots import snapshots
 from mergeward_app.store.test_history.tables import outcome_changes, tested_branches, tests
 from mergeward_app.store.uploads import uploads
 
@@ -69,6 +71,34 @@ async def expire_cached_results(db: Database, before: float, budget: int) -> Non
     await _fit(db, result_cache, budget)
 
 
+async def expire_snapshots(db: Database, budget: int) -> None:
+    """One goes with the last run on its commit. Over the budget the oldest go, but never a current run's."""
+    has_run = exists().where(
+        runs.c.repository_id == snapshots.c.repository_id, runs.c.head_sha == snapshots.c.head_sha
+    )
+    await _remove(db, snapshots, ~has_run)
+    async with db.read() as tx:
+        last = await _newest_over(tx, budget, snapshots.c.id, snapshots.c.size)
+    if last:
+        await _remove(db, snapshots, (snapshots.c.id <= last) & ~has_run.where(runs.c.standing))
+
+
+async def expire_blocks(db: Database) -> None:
+    """Under each repository's lock, or a block could go just as a new commit takes it up."""
+    is_used = (
+        exists().where(
+            users.c.repository_id == blocks.c.repository_id,
+            users.c.created_at.between(blocks.c.first_used, blocks.c.last_used),
+        )
+        for users in (snapshots, result_cache)
+    )
+    unused = ~or_(*is_used)
+    async with db.read() as tx:
+        owners = list(await tx.scalars(select(blocks.c.repository_id).where(unused).distinct()))
+    for repository_id in owners:
+        await _remove(db, blocks, (blocks.c.repository_id == repository_id) & unused, lock=repository_id)
+
+
 async def expire_uploads(db: Database, before: float, budget: int, awaited_since: float) -> None:
     """Removes those from `before`, and the oldest over the budget unless a run may still be waiting."""
     created_at = uploads.c.created_at
@@ -95,10 +125,12 @@ async def _newest_over(tx: Tx, budget: int, order: ColumnElement[Any], size: Col
     return await tx.scalar(select(func.max(sums.c.position)).where(over)) or 0
 
 
-async def _remove(db: Database, table: Table, condition: ColumnElement[bool]) -> None:
+async def _remove(
+    db: Database, table: Table, condition: ColumnElement[bool], lock: int | None = None
+) -> None:
     """In small transactions, so that webhooks never wait long for the database."""
     some = select(table.c.id).where(condition).limit(BATCH)
     while True:
-        async with db.write() as tx:
+        async with db.write(lock) as tx:
             if not (await tx.execute(delete(table).where(table.c.id.in_(some)))).rowcount:
                 return

@@ -42,10 +42,16 @@ def describe(planned: Sequence[PlannedGate], inputs: Inputs) -> Iterator[tuple[s
 def evaluate(gate: Gate, inputs: Inputs) -> Evaluation:
     change = inputs.change  # first, so that no test runs for a change that cannot be diffed
     measured = inputs.measured()
-    writes = _cache_writes(measured, inputs)
+    tested = measured.merge.change.head.sha if measured.merge else inputs.head_sha
+    writes = _cache_writes(measured, tested, inputs)
     if not change:
         result = judge_branch(inputs.head, measured.measurement, inputs.policy.coverage)
-        return Evaluation(result, cache_writes=writes, branch_total=result.total)
+        return Evaluation(
+            result,
+            cache_writes=writes,
+            branch_total=result.total,
+            measured_sha=tested if result.total else "",
+        )
     if merge := measured.merge:
         result, coverage = _judge(gate, merge.change, inputs).relocated(merge.to_head), None
     else:
@@ -53,7 +59,9 @@ def evaluate(gate: Gate, inputs: Inputs) -> Evaluation:
     excerpts = (
         page_excerpts(change_listing(change.head, result, coverage, change)) if inputs.with_excerpts else {}
     )
-    return Evaluation(result, cache_writes=writes, excerpts=excerpts)
+    return Evaluation(
+        result, cache_writes=writes, excerpts=excerpts, measured_sha=tested if result.total else ""
+    )
 
 
 def _judge(gate: Gate, change: Change, inputs: Inputs) -> CoverageResult:
@@ -67,10 +75,11 @@ def _baseline(change: Change, inputs: Inputs) -> Coverage | None:
     return found[1] if found else None
 
 
-def _cache_writes(measured: Measured, inputs: Inputs) -> tuple[CacheWrite, ...]:
-    if not (inputs.cache and measured.cache_key):
+def _cache_writes(measured: Measured, tested: str, inputs: Inputs) -> tuple[CacheWrite, ...]:
+    """A test merge's coverage is kept only for the explorer."""
+    if not (inputs.cache and (measured.cache_key or measured.merge)):
         return ()
     coverage = None if measured.measurement.problem else measured.measurement.coverage
-    key = CacheKey(inputs.git.tree_id(inputs.head_sha), measured.cache_key)
+    key = CacheKey(inputs.git.tree_id(tested), measured.cache_key or "merge", private=bool(measured.merge))
     # None removes the entry: a tree that broke on a re-run must not pass on its earlier result.
     return (CacheWrite(key, coverage.dumps() if coverage else None),)

@@ -26,6 +26,7 @@ class Evaluation:
     cache_writes: tuple[CacheWrite, ...] = ()
     excerpts: Excerpts = field(default_factory=dict)  # source lines for the run's page
     branch_total: Ratio | None = None  # for the branch's history of coverage
+    measured_sha: str = ""  # the commit whose coverage the cache has, for the explorer
     # Every attempt at the head's tests, in order, for the branch's history. Empty where none was run.
     test_cases: tuple[SuiteCases, ...] = ()
     tree_id: str = ""  # that they ran on, where a branch is measured

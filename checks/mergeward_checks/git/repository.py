@@ -2,9 +2,11 @@
 
 import re
 import shutil
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Self
 
+from mergeward_checks.git.changes import count_changes
 from mergeward_checks.git.command import SHA, Git
 from mergeward_checks.git.diffing import RENAMES, diff_commits, file_changes
 from mergeward_checks.git.objects import CommitTree, Object, Objects
@@ -54,6 +56,14 @@ class Repository:
 
     def tree(self, sha: str) -> CommitTree:
         return self._tree(self.resolve(sha))
+
+    def read(self, sha: str, path: str) -> bytes | None:
+        """One file, without listing the tree. None also for a name with a line break."""
+        found = None if re.search(r"[\0\r\n]", path) else self._objects.find(f"{sha}:{path}", path)
+        return found.content if found else None
+
+    def count_changes(self, sha: str, commits: int) -> Mapping[str, int]:
+        return count_changes(self._git, self.resolve(sha), commits)
 
     def change(self, base: str, head: str, budget: Budget | None = None) -> Change:
         """What `head` did since its merge base with `base`."""

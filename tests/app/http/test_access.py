@@ -43,6 +43,8 @@ def test_a_hidden_page_looks_just_like_one_that_does_not_exist(site, visitor):
     hidden = [site.secret_run, f"{site.secret_run}/live", f"{site.secret_run}/logs/coverage"]
     hidden += [
         "/repositories/acme/vault",
+        "/repositories/acme/vault/files",
+        "/repositories/acme/vault/files?path=src/cart.py",
         "/checks/clean?repo=acme/vault",
         f"/checks/licence/runs/{check_run}",
     ]

@@ -62,6 +62,8 @@ def test_a_test_merge_is_judged_by_its_own_lines_and_shown_at_the_heads(server):
     quality = server.finished(pull, QUALITY)
     assert (annotated(quality), "checkstyle" in quality.summary) == ([(SOURCE, 6)], True)
     server.comment(pull, f"Measured on `{job.sha[:7]}")
+    file = server.get(f"/api/repositories/{repo.full_name}/file", commit=pull.sha, path=SOURCE)
+    assert (file["commit"]["tested_sha"], file["missing"]) == (job.sha, [10, 11])
 
 
 def test_a_merge_into_a_former_base_is_an_error_that_gives_the_line_to_add(server):

@@ -14,6 +14,7 @@ from mergeward_app.http.api import (
     checks,
     configuration,
     deliveries,
+    explorer,
     openapi,
     readiness,
     repositories,
@@ -24,7 +25,7 @@ from mergeward_app.http.api import (
 from mergeward_app.http.auth.api_token import refusal
 from mergeward_app.services import Services
 
-SUBJECTS = (checks, configuration, deliveries, readiness, repositories, runs, tests, waivers)
+SUBJECTS = (checks, configuration, deliveries, explorer, readiness, repositories, runs, tests, waivers)
 ENDPOINTS = [endpoint for subject in SUBJECTS for endpoint in subject.ENDPOINTS]
 
 

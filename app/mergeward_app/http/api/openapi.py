@@ -61,7 +61,7 @@ def _operation(endpoint: Endpoint, answer: Json, error: Json) -> Json:
     fields = endpoint.query.model_json_schema()["properties"]
     errors = ERRORS | dict(endpoint.errors)
     if endpoint.path_names or "repo" in fields:
-        errors[404] = "No such check, run, repository or delivery."
+        errors[404] = "No such check, run, repository, delivery, measured commit or path."
     success = {"description": "Accepted." if endpoint.status == 202 else "Success.", **_json(answer)}
     if endpoint.paged:
         success["headers"] = {"Link": LINK}

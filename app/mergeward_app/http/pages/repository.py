@@ -12,7 +12,7 @@ PUSHES, PULLS, RUNS = 100, 20, 15
 
 
 async def show(request: PageRequest) -> Response:
-    services, repository = request.services, await _named(request)
+    services, repository = request.services, await named(request)
     branches = repository.observed_branches(services.configuration.config)
     this = repositories.with_id(repository.id)
     token = await badge.token_of(services.db, repository.id) if repository.private else ""
@@ -45,7 +45,7 @@ async def show(request: PageRequest) -> Response:
 
 
 async def renew_badge(request: PageRequest) -> Response:
-    repository = await _named(request)
+    repository = await named(request)
     if not request.form.get("confirmed"):
         return await request.page("badge_token.html", repository=repository)
     async with request.services.db.write() as tx:
@@ -53,7 +53,7 @@ async def renew_badge(request: PageRequest) -> Response:
     return request.redirect(f"/repositories/{repository.full_name}#badge")
 
 
-async def _named(request: PageRequest) -> Installed:
+async def named(request: PageRequest) -> Installed:
     async with request.services.db.read() as tx:
         return found(
             await request.viewer.repository_named(tx, f"{request.part('owner')}/{request.part('name')}")

@@ -15,6 +15,7 @@ from mergeward_app.pipeline.runs.inputs import inputs_of
 from mergeward_app.pipeline.runs.job_keys import job_key
 from mergeward_app.pipeline.runs.log import open_log
 from mergeward_app.pipeline.runs.scripts import SandboxedScripts, ScriptCommit
+from mergeward_app.pipeline.runs.snapshot import request_snapshot
 from mergeward_app.queue.protocol import Job, Queue, RetryAfter
 from mergeward_app.services import Services
 from mergeward_app.store import check_results, deliveries, listings, repositories, runs, totals
@@ -73,7 +74,7 @@ async def work_gate(services: Services, job: Job) -> RetryAfter | None:
         if isinstance(answer, Failure) and answer.ours:
             await deliveries.finish(tx, run.delivery, "failed", answer.problem.title)
         for entry, evaluation, gate in zip(entries, evaluations, gates, strict=True):
-            await _store_side_products(tx, run, evaluation)
+            await _store_side_products(tx, services.queue, run, evaluation)
             if check:
                 await check_results.record(
                     tx, current, check, own_result(gate) if gate else ScriptResult(Outcome.NOTHING)
@@ -120,12 +121,14 @@ async def _scripts(
     )
 
 
-async def _store_side_products(tx: Tx, run: Run, evaluation: Evaluation) -> None:
+async def _store_side_products(tx: Tx, queue: Queue, run: Run, evaluation: Evaluation) -> None:
     await write_cache(tx, run, evaluation.cache_writes)
     if evaluation.excerpts:
         await listings.put(tx, run.id, evaluation.excerpts)
     if evaluation.branch_total:
         await totals.record(tx, run, evaluation.branch_total)
+    if evaluation.measured_sha:
+        await request_snapshot(tx, queue, run, run.id, evaluation.measured_sha, awaited=False)
     if isinstance(result := evaluation.result, TestsResult):
         complete = not (result.problems or any(suite.problem for suite in evaluation.test_cases))
         await recording.record(tx, run, BranchResults(evaluation.tree_id, evaluation.test_cases, complete))

@@ -1,0 +1,48 @@
+"""What the explorer reads from a repository, after the coverage gate has measured a commit."""
+
+from collections.abc import Set
+from dataclasses import dataclass
+
+from mergeward_checks.gates.cache import Cache, CacheKey, cached_coverage
+from mergeward_checks.git import Repository
+from mergeward_core.base.errors import CannotEvaluate, Problem
+from mergeward_core.coverage.hits import Coverage
+from mergeward_core.explorer.entries import RECENT_COMMITS, Entry, Folder, entry_path
+from mergeward_core.explorer.snapshot import snapshot
+from mergeward_core.policy.model import CoveragePolicy
+from mergeward_core.project.tree import Tree
+from mergeward_core.render.source import SourcePart, source_part
+
+EXPIRED = Problem("The commit's coverage is no longer stored", "Only its totals are.")
+
+
+def folders_of(git: Repository, sha: str, coverage: Coverage, policy: CoveragePolicy) -> list[Folder]:
+    return snapshot(git.tree(sha), coverage, policy, git.count_changes(sha, RECENT_COMMITS))
+
+
+def take_snapshot(git: Repository, sha: str, policy: CoveragePolicy, cache: Cache) -> list[Folder]:
+    if not (found := cached_coverage(cache, CacheKey(git.tree_id(sha), None, private=True))):
+        raise CannotEvaluate(EXPIRED)
+    return folders_of(git, sha, found[1], policy)
+
+
+def read_source(git: Repository, sha: str, file: Entry, after: int, limit: int) -> SourcePart:
+    """The time does not depend on the number of files, unless the name is one that git cannot be asked."""
+    path, content = file.path, git.read(sha, file.path)
+    if content is not None:
+        return source_part(_OneFile(sha, {path}, content), path, file.marks, after, limit)
+    tree: Tree = git.tree(sha)
+    for path in tree.paths:
+        if entry_path(path) == file.path:
+            return source_part(tree, path, file.marks, after, limit)
+    raise CannotEvaluate(Problem("No such file", f"{sha[:7]} does not have {file.path}."))
+
+
+@dataclass(frozen=True)
+class _OneFile:
+    sha: str
+    paths: Set[str]
+    content: bytes
+
+    def read(self, path: str) -> bytes:
+        return self.content

@@ -1,0 +1,1 @@
+"""One commit's coverage by folder and file."""
