@@ -2,18 +2,20 @@
 
 from collections.abc import Set
 from dataclasses import replace
-from fractions import Fraction
 
-from mergeward_core.base.errors import CannotEvaluate, MergewardError
+from mergeward_core.base.errors import CannotEvaluate, MergewardError, Problem
 from mergeward_core.base.outcome import Outcome
 from mergeward_core.base.text import encodable
+from mergeward_core.coverage.figures import ChangeFigures, with_commit_figures
 from mergeward_core.coverage.hits import Coverage
+from mergeward_core.coverage.limits import Limits
 from mergeward_core.coverage.lost import find_lost
 from mergeward_core.coverage.measurement import Measurement
-from mergeward_core.coverage.result import CoverageResult, Ratio
+from mergeward_core.coverage.result import CoverageResult
 from mergeward_core.coverage.scope import Scope
 from mergeward_core.coverage.statuses import Statuses
-from mergeward_core.coverage.unproven import count_files, patch_of, with_unproven
+from mergeward_core.coverage.unknown_branches import unknown_branches
+from mergeward_core.coverage.unproven import count_files, with_unproven
 from mergeward_core.diff.change import Change
 from mergeward_core.policy.model import CoveragePolicy
 from mergeward_core.project.tree import Tree
@@ -27,17 +29,17 @@ def judge(
     policy: CoveragePolicy,
     *,
     baseline: Coverage | None = None,
+    no_baseline: str = "",
     ungated: str = "",
 ) -> CoverageResult:
-    """`baseline` is the merge base's coverage. `ungated` is a reason not to apply the threshold."""
+    """`baseline` is the merge base's coverage, and `no_baseline` says why there is none.
+
+    `ungated` is a reason to apply no limit.
+    """
     result = _unjudged(measurement, policy)
     coverage = measurement.coverage
     if result.problem:
         return result
-
-    def passes(patch: Ratio) -> bool:
-        return bool(ungated) or _passes(patch, policy)
-
     try:
         ran = _test_files(measurement)
         base, head = Scope(change.base, policy, ran), Scope(change.head, policy, ran)
@@ -47,24 +49,27 @@ def judge(
         _refuse_ambiguity(change, coverage, head)
         reported = statuses.hidden.as_reported(coverage)
         files = count_files(change, reported, statuses)
-        lost = () if baseline is None else find_lost(change, baseline, coverage, files, head, statuses)
+        figures = ChangeFigures(change, files, coverage, baseline, (base, head), policy)
+        limits = Limits(policy, figures.members, ungated)
         result = replace(
-            result,
-            patch=patch_of(files),
-            total=head.total(coverage),
-            base_total=None if baseline is None else base.total(baseline),
-            ungated=ungated or _too_small(patch_of(files), policy),
+            figures.added_to(result),
+            ungated=limits.ungated(files),
             files=files,
-            lost=lost,
-            notes=result.notes + _settings_note(statuses.hidden.by_new_settings),
+            lost=() if baseline is None else find_lost(change, baseline, coverage, files, head, statuses),
+            notes=result.notes + _settings_note(statuses.hidden.by_new_settings) + figures.notes(),
         )
-        result = with_unproven(result, change, reported, statuses, passes)
+        result = with_unproven(result, change, reported, statuses, limits.passes)
+        if shortfalls := (*limits.patch_shortfalls(files), *limits.drop_shortfalls(result)):
+            return replace(result, outcome=Outcome.FAILED, shortfalls=shortfalls)
+        unchecked = list(unknown_branches(change, files, coverage, statuses.hidden, limits))
     except MergewardError as error:
         return replace(_unjudged(measurement, policy), outcome=Outcome.ERROR, problem=error.problem)
-    if not passes(patch_of(files)):
-        return replace(result, outcome=Outcome.FAILED)
-    is_unproven = any(file.unproven for file in result.files)
-    return replace(result, outcome=Outcome.UNPROVEN if is_unproven else Outcome.PASSED)
+    if baseline is None and limits.gates_a_drop(result):
+        unchecked.append(Problem("The merge base has no total for max_drop to compare with", no_baseline))
+    is_unproven = unchecked or any(file.unproven for file in result.files)
+    return replace(
+        result, outcome=Outcome.UNPROVEN if is_unproven else Outcome.PASSED, unchecked=tuple(unchecked)
+    )
 
 
 def _without_suite(result: CoverageResult, change: Change, base: Scope, head: Scope) -> CoverageResult:
@@ -72,7 +77,7 @@ def _without_suite(result: CoverageResult, change: Change, base: Scope, head: Sc
     nothing = Coverage({})
     statuses = Statuses(change, nothing, base, head, None)
     counted = replace(result, files=count_files(change, nothing, statuses))
-    counted = with_unproven(counted, change, nothing, statuses, lambda patch: True)
+    counted = with_unproven(counted, change, nothing, statuses, lambda files: True)
     return replace(counted, outcome=Outcome.UNPROVEN) if counted.unmeasured_languages else result
 
 
@@ -83,7 +88,7 @@ def judge_branch(head: Tree, measurement: Measurement, policy: CoveragePolicy) -
         return result
     files = {path: lines for path, lines in measurement.coverage.files.items() if path in head.paths}
     try:
-        return replace(result, outcome=Outcome.PASSED, total=Scope(head, policy).total(Coverage(files)))
+        return with_commit_figures(replace(result, outcome=Outcome.PASSED), head, Coverage(files), policy)
     except MergewardError as error:
         return replace(result, outcome=Outcome.ERROR, problem=error.problem)
 
@@ -92,6 +97,8 @@ def _unjudged(measurement: Measurement, policy: CoveragePolicy) -> CoverageResul
     return CoverageResult(
         Outcome.ERROR if measurement.problem else Outcome.NOTHING,
         policy.threshold,
+        branch_threshold=policy.branches,
+        max_drop=policy.max_drop,
         notes=measurement.notes,
         problem=measurement.problem,
         plan=measurement.plan,
@@ -103,17 +110,6 @@ def _refuse_ambiguity(change: Change, coverage: Coverage, scope: Scope) -> None:
     for file in change.files:
         if file.path and file.path in coverage.ambiguous and scope.counts(file.path):
             raise CannotEvaluate(coverage.ambiguous[file.path])
-
-
-def _too_small(patch: Ratio, policy: CoveragePolicy) -> str:
-    if not 0 < patch.total < policy.min_lines:
-        return ""
-    lines = "1 executable line" if patch.total == 1 else f"{patch.total} executable lines"
-    return f"the change has {lines}, and min_lines is {policy.min_lines}"
-
-
-def _passes(patch: Ratio, policy: CoveragePolicy) -> bool:
-    return patch.covered * 100 >= Fraction(policy.threshold) * patch.total or bool(_too_small(patch, policy))
 
 
 def _test_files(measurement: Measurement) -> set[str]:

@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Callable, Set
+from collections.abc import Callable, Iterable, Set
 from dataclasses import replace
 from functools import cache, partial
 
@@ -10,7 +10,7 @@ from mergeward_core.base.errors import CannotEvaluate, Problem
 from mergeward_core.coverage.counting import Count, StatementCounter, count_unlisted
 from mergeward_core.coverage.hits import Coverage, Lines
 from mergeward_core.coverage.numbering import as_git_lines, is_of_older_version
-from mergeward_core.coverage.result import FileResult
+from mergeward_core.coverage.result import BranchLine, FileResult
 from mergeward_core.coverage.statuses import Statuses
 from mergeward_core.coverage.throws import Throws
 from mergeward_core.diff.change import Change, FileChange, Hunk
@@ -102,6 +102,7 @@ def _count_lines(
         missing=_sorted(missed),
         spared=_sorted({one.line for one in count(spared)} - charged),
         unproven=_sorted(unknown),
+        branches=_branches(lines, charged | (changed - spared)),
     )
 
 
@@ -118,7 +119,17 @@ def _count_simple(result: FileResult, edit: Edit, source: Source, lines: Lines) 
             if at == len(lines.ran) or lines.numbers[at] != line or not is_simple(text):
                 return None
             (covered if lines.ran[at] else missing).append(line)
-    return FileResult(result.path, result.status, tuple(covered), tuple(missing), rule=result.rule)
+    branches = _branches(lines, (*covered, *missing))
+    return FileResult(
+        result.path, result.status, tuple(covered), tuple(missing), rule=result.rule, branches=branches
+    )
+
+
+def _branches(lines: Lines | None, changed: Iterable[int]) -> tuple[BranchLine, ...]:
+    if not (lines and lines.branch_readers):
+        return ()
+    found = lines.branches
+    return tuple(BranchLine(line, *found[line][:2]) for line in sorted(changed) if line in found)
 
 
 def _sorted(lines: Set[int]) -> tuple[int, ...]:

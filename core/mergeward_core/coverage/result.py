@@ -1,7 +1,9 @@
 """What the coverage gate found."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
+from fractions import Fraction
 from typing import Literal, Self
 
 from mergeward_core.base.errors import Problem
@@ -17,6 +19,14 @@ _GREY = (Outcome.NOTHING, Outcome.UNPROVEN)
 class Ratio:
     covered: int = 0
     total: int = 0
+
+    @classmethod
+    def sum(cls, ratios: Sequence["Ratio"]) -> Self:
+        return cls(sum([each.covered for each in ratios]), sum([each.total for each in ratios]))
+
+    def reaches(self, percentage: Decimal) -> bool:
+        """Exactly. With nothing to count, it does."""
+        return self.covered * 100 >= Fraction(percentage) * self.total
 
     @property
     def percent(self) -> str | None:
@@ -73,6 +83,59 @@ class FileResult:
         )
 
 
+def patch_of(files: Iterable[FileResult]) -> Ratio:
+    counts = [(len(file.covered), len(file.missing)) for file in files]
+    return Ratio(sum(covered for covered, _ in counts), sum(map(sum, counts)))
+
+
+def branches_of(files: Iterable[FileResult]) -> Ratio:
+    lines = [line for file in files for line in file.branches]
+    return Ratio(sum(line.taken for line in lines), sum(line.total for line in lines))
+
+
+@dataclass(frozen=True)
+class Drop:
+    """The two totals as `max_drop` compares them, which may differ from those that the reports give."""
+
+    before: Ratio
+    after: Ratio
+
+    @property
+    def points(self) -> Fraction:
+        """Negative for a rise."""
+        before, after = self.before, self.after
+        if not (before.total and after.total):
+            return Fraction()
+        return 100 * (Fraction(before.covered, before.total) - Fraction(after.covered, after.total))
+
+
+@dataclass(frozen=True)
+class Shortfall:
+    """A limit that the change missed."""
+
+    kind: Literal["lines", "branches", "total"]
+    component: str  # "" for the repository's own limit
+    limit: Decimal  # a percentage, or for the total, points
+    reached: Ratio
+    before: Ratio | None = None  # for the total
+
+
+@dataclass(frozen=True)
+class ComponentResult:
+    name: str
+    total: Ratio
+    total_branches: Ratio | None = None
+    # The rest is for a change.
+    is_touched: bool = False
+    patch: Ratio | None = None
+    patch_branches: Ratio | None = None
+    base_total: Ratio | None = None
+    drop: Drop | None = None
+    threshold: Decimal | None = None
+    branch_threshold: Decimal | None = None
+    max_drop: Decimal | None = None
+
+
 @dataclass(frozen=True)
 class LostCoverage:
     """Lines that the change did not touch, covered at the merge base and no longer."""
@@ -100,6 +163,12 @@ class CoverageResult:
     patch_without_marks: Ratio | None = None
     patch_branches: Ratio | None = None  # None where no report measured branches
     total_branches: Ratio | None = None
+    branch_threshold: Decimal | None = None
+    max_drop: Decimal | None = None
+    drop: Drop | None = None  # worked out only where it is gated
+    components: tuple[ComponentResult, ...] = ()
+    shortfalls: tuple[Shortfall, ...] = ()  # why it failed; results of earlier versions have none
+    unchecked: tuple[Problem, ...] = ()  # why a limit could not be applied, which leaves it unproven
     tag: Literal["coverage"] = "coverage"
 
     @property
@@ -109,6 +178,12 @@ class CoverageResult:
     @property
     def has_no_suite(self) -> bool:
         return self.total is None and self.problem is None and self.outcome in _GREY
+
+    @property
+    def touched_components(self) -> tuple[ComponentResult, ...]:
+        """Those that the change edited, or made miss a limit."""
+        failed = {each.component for each in self.shortfalls}
+        return tuple(each for each in self.components if each.is_touched or each.name in failed)
 
     @property
     def spared(self) -> int:

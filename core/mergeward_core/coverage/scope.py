@@ -3,8 +3,7 @@
 from collections.abc import Callable, Sequence, Set
 
 from mergeward_core.base.errors import ConfigError
-from mergeward_core.coverage.hits import Coverage
-from mergeward_core.coverage.result import Ratio, Status
+from mergeward_core.coverage.result import Status
 from mergeward_core.policy.model import CoveragePolicy
 from mergeward_core.project.evidence.places import Places
 from mergeward_core.project.evidence.tests import TestEvidence
@@ -39,10 +38,6 @@ class Scope:
         if self.excluded_by(path):
             return False
         return not (self._tests.of_path(path) or self.unshipped.of_path(path)) or bool(self.included_by(path))
-
-    def total(self, coverage: Coverage) -> Ratio:
-        ran = b"".join([lines.ran for path, lines in coverage.files.items() if self.counts(path)])
-        return Ratio(ran.count(1), len(ran))
 
 
 def _matcher(key: str, patterns: Sequence[str]) -> Callable[[str], str]:

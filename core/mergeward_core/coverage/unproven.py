@@ -1,17 +1,18 @@
 """Finds the changed lines that nothing measured, by counting a change with and without its excuses."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from mergeward_core.coverage.hits import Coverage
 from mergeward_core.coverage.patch import judge_files
-from mergeward_core.coverage.result import CoverageResult, FileResult, Ratio
+from mergeward_core.coverage.result import CoverageResult, FileResult, patch_of
 from mergeward_core.coverage.statuses import Statuses
 from mergeward_core.diff.change import Change
 from mergeward_core.project.languages import language_of
 from mergeward_core.project.syntax.source import Source
 
 UNDECIDED = "the report cannot tell them from the code around them"
+Passes = Callable[[Sequence[FileResult]], bool]
 
 
 def count_files(change: Change, coverage: Coverage, statuses: Statuses) -> tuple[FileResult, ...]:
@@ -25,17 +26,12 @@ def count_files(change: Change, coverage: Coverage, statuses: Statuses) -> tuple
     return tuple(unmarked(file) if file.status == "unmeasured" and file.missing else file for file in files)
 
 
-def patch_of(files: Iterable[FileResult]) -> Ratio:
-    counts = [(len(file.covered), len(file.missing)) for file in files]
-    return Ratio(sum(covered for covered, _ in counts), sum(map(sum, counts)))
-
-
 def with_unproven(
     result: CoverageResult,
     change: Change,
     coverage: Coverage,
     statuses: Statuses,
-    passes: Callable[[Ratio], bool],
+    passes: Passes,
 ) -> CoverageResult:
     """What is missing only in the second count is unproven. `statuses` has made the first."""
     result = _with_undecided(result, passes)
@@ -45,8 +41,8 @@ def with_unproven(
     unreported = {
         file.path for file in charged if file.status == "unmeasured" and not statuses.is_measured(file.path)
     }
-    without_marks = patch_of(file for file in charged if file.path not in unreported)
-    depends_on_marks = passes(patch_of(result.files)) and not passes(without_marks)
+    without_marks = [file for file in charged if file.path not in unreported]
+    depends_on_marks = passes(result.files) and not passes(without_marks)
     files = tuple(
         replace(file, unproven=tuple(sorted({*doubted.missing, *file.unproven}.difference(file.missing))))
         if depends_on_marks or file.path in unreported
@@ -58,17 +54,16 @@ def with_unproven(
         result,
         files=files,
         unmeasured_languages=tuple(sorted(languages)),
-        patch_without_marks=without_marks if depends_on_marks else None,
+        patch_without_marks=patch_of(without_marks) if depends_on_marks else None,
     )
 
 
-def _with_undecided(result: CoverageResult, passes: Callable[[Ratio], bool]) -> CoverageResult:
+def _with_undecided(result: CoverageResult, passes: Passes) -> CoverageResult:
     """Lines that the reports cannot decide stay unproven only if the pass depends on them."""
-    undecided = sum(len(file.unproven) for file in result.files)
-    if not undecided:
+    if not any(file.unproven for file in result.files):
         return result
-    patch = patch_of(result.files)
-    matters = passes(patch) and not passes(Ratio(patch.covered, patch.total + undecided))
+    at_worst = [replace(file, missing=file.missing + file.unproven) for file in result.files]
+    matters = passes(result.files) and not passes(at_worst)
     files = (
         replace(file, rule=UNDECIDED) if matters and file.unproven else replace(file, unproven=())
         for file in result.files

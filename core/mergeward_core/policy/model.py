@@ -59,6 +59,11 @@ class CoveragePolicy:
     max_drop: Decimal | None = None  # the points by which the total may fall
     max_drop_below: Decimal | None = None  # a total that stays at this percentage may fall by any amount
     components: tuple[Component, ...] = ()
+
+    @property
+    def gates_a_drop(self) -> bool:
+        return self.max_drop is not None or any(each.max_drop is not None for each in self.components)
+
     mode: Mode | None = None  # None follows the policy's own
 
 

@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
 from hypothesis import given
@@ -77,6 +78,14 @@ def test_each_format_of_a_real_tool_gives_its_branches(tool, path, expected):
     for text in texts + [text.replace("\n", "\r\n") for text in texts]:
         lines = read_reports([report("report", text)], tree).files[path]
         assert (figures(lines) if lines.branch_readers else None) == expected
+
+
+def test_figures_equal_the_counter_in_jacocos_own_report():
+    text = (SAMPLES / "price/jacoco.xml").read_text()
+    own = ElementTree.fromstring(text).find("counter[@type='BRANCH']").attrib
+    tree = MemoryTree({"com/acme/Price.java": (SAMPLES / "price/Price.java.txt").read_bytes()})
+    [lines] = read_reports([report("report", text)], tree).files.values()
+    assert lines.branch_counts == (int(own["covered"]), int(own["covered"]) + int(own["missed"])) == (13, 22)
 
 
 def test_lcov_branches_may_lie_between_lines_and_have_expressions_for_names():

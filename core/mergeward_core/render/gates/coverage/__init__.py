@@ -6,6 +6,7 @@ from typing import Literal
 from mergeward_core.base.outcome import Annotation, Outcome
 from mergeward_core.coverage.result import CoverageResult
 from mergeward_core.render.gates.coverage.json import coverage_json
+from mergeward_core.render.gates.coverage.limits import shortfalls_title
 from mergeward_core.render.gates.coverage.markdown import coverage_blocks, figures, plan_fold
 from mergeward_core.render.gates.coverage.terminal import coverage_text
 from mergeward_core.render.gates.coverage.unproven import unproven_title, why_unproven
@@ -37,7 +38,8 @@ class CoverageView(KindView[CoverageResult]):
     def needs_attention(self) -> bool:
         result = self.result
         remarks = (result.lost, result.unmeasured_languages, result.spared, result.ungated, result.notes)
-        return super().needs_attention() or any(remarks) or any(file.missing for file in result.files)
+        has_gaps = any(file.missing or file.partial for file in result.files)
+        return super().needs_attention() or any(remarks) or has_gaps
 
     def blocks(self, subject: Subject, lines: int | None) -> list[Block]:
         result = self.result
@@ -56,6 +58,18 @@ class CoverageView(KindView[CoverageResult]):
             for first, last in ranges(file.unproven):
                 yield Annotation(
                     file.path, first, last, "warning", f"Not measured: {why_unproven(file)}.", "Unproven"
+                )
+        is_short = any(each.kind == "branches" for each in self.result.shortfalls)
+        for file in worst_first(self.result.files):
+            for each in file.partial:
+                message = f"The tests run line {each.line} and take {each.label}."
+                yield Annotation(
+                    file.path,
+                    each.line,
+                    each.line,
+                    "failure" if is_short else "notice",
+                    message,
+                    "Partly covered",
                 )
 
     def terminal(self, terminal: Terminal) -> str:
@@ -80,6 +94,8 @@ def coverage_title(result: CoverageResult) -> str:
         return "No test suite found"
     if result.outcome is Outcome.UNPROVEN:
         return unproven_title(result)
+    if result.shortfalls:
+        return shortfalls_title(result.shortfalls)
     if result.patch is None:
         percent = result.total.percent if result.total else None
         return f"{percent} of all lines covered" if percent else "No executable lines"

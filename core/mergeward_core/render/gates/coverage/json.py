@@ -1,19 +1,23 @@
 """The coverage gate's result as JSON values."""
 
 from dataclasses import asdict
+from decimal import Decimal
 
-from mergeward_core.coverage.result import CoverageResult, FileResult, Ratio
+from mergeward_core.coverage.result import ComponentResult, CoverageResult, Drop, FileResult, Ratio, Shortfall
+from mergeward_core.render.gates.coverage.limits import points_of, shortfall_text
 
 
 def coverage_json(result: CoverageResult) -> dict[str, object]:
     """Every key is always there. What was not measured is null, never zero."""
     return {
         "result": result.outcome.value,
-        "threshold": float(result.threshold),
-        "patch": _ratio(result.patch),
-        "total": _ratio(result.total),
+        **_figures(result),
         "patch_without_marks": _ratio(result.patch_without_marks),
-        "base_total": _ratio(result.base_total),
+        "components": [
+            {"name": each.name, "touched": each.is_touched, **_figures(each)} for each in result.components
+        ],
+        "shortfalls": [_shortfall(each) for each in result.shortfalls],
+        "unchecked": [f"{each.title}. {each.detail}".rstrip() for each in result.unchecked],
         "ungated": result.ungated or None,
         "spared": result.spared,
         "files": [_file(file) for file in result.files],
@@ -26,6 +30,36 @@ def coverage_json(result: CoverageResult) -> dict[str, object]:
     }
 
 
+def _figures(of: CoverageResult | ComponentResult) -> dict[str, object]:
+    return {
+        "threshold": _number(of.threshold),
+        "patch": _ratio(of.patch),
+        "total": _ratio(of.total),
+        "base_total": _ratio(of.base_total),
+        "branch_threshold": _number(of.branch_threshold),
+        "patch_branches": _ratio(of.patch_branches),
+        "total_branches": _ratio(of.total_branches),
+        "max_drop": _number(of.max_drop),
+        "drop": _drop(of.drop) if of.drop else None,
+    }
+
+
+def _drop(drop: Drop) -> dict[str, object]:
+    return {"points": float(points_of(drop)), **asdict(drop)}
+
+
+def _shortfall(shortfall: Shortfall) -> dict[str, object]:
+    return {
+        "kind": shortfall.kind,
+        "component": shortfall.component or None,
+        "text": shortfall_text(shortfall),
+    }
+
+
+def _number(value: Decimal | None) -> float | None:
+    return None if value is None else float(value)
+
+
 def _ratio(ratio: Ratio | None) -> dict[str, int] | None:
     return asdict(ratio) if ratio else None
 
@@ -36,6 +70,8 @@ def _file(file: FileResult) -> dict[str, object]:
         "status": file.status,
         "covered": file.covered,
         "missing": file.missing,
+        "partial": [each.line for each in file.partial],
+        "branches": [asdict(each) for each in file.branches],
         "spared": file.spared,
         "unproven": file.unproven,
         "rule": file.rule,

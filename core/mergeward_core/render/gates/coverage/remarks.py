@@ -1,7 +1,15 @@
 """What a reader needs to know beside the coverage figures, as plain sentences."""
 
 from mergeward_core.coverage.result import CoverageResult
+from mergeward_core.render.gates.coverage.limits import shortfall_sentence
 from mergeward_core.render.wording import count
+
+
+def limit_remarks(result: CoverageResult) -> list[str]:
+    """The limits that were missed or could not be applied. The threshold alone is in the figures already."""
+    is_plain = [(each.kind, each.component) for each in result.shortfalls] == [("lines", "")]
+    missed = [] if is_plain else list(map(shortfall_sentence, result.shortfalls))
+    return missed + [f"{each.title}. {each.detail}".rstrip() for each in result.unchecked]
 
 
 def exemptions(result: CoverageResult) -> list[str]:
@@ -20,7 +28,7 @@ def exemptions(result: CoverageResult) -> list[str]:
 
 
 def remarks(result: CoverageResult) -> list[str]:
-    said = exemptions(result)
+    said = limit_remarks(result) + exemptions(result)
     if result.has_no_suite:
         said.insert(0, "Add tests, or set coverage.command and coverage.reports in .mergeward.yml.")
     if result.unmeasured_languages:

@@ -34,9 +34,8 @@ def coverage_text(result: CoverageResult, outcome: Line, terminal: Terminal) -> 
     if not terminal.quiet:
         files = worst_first(result.files)
         parts = [list(_plan(result.plan)), *parts, *_uncovered(files, terminal.head)]
-        parts += [
-            list(part) for part in (_covered(files), _unproven(files), _uncounted(files), _lost(result))
-        ]
+        sections = (_partial(files), _covered(files), _unproven(files), _uncounted(files))
+        parts += [list(part) for part in (*sections, _lost(result), _components(result))]
     parts.append([outcome, *(() if terminal.quiet else _figures(result))])
     return "\n".join(draw(part, terminal.colour) for part in parts if part)
 
@@ -82,7 +81,22 @@ def _summary(file: FileResult) -> str:
 
 
 def _covered(files: Sequence[FileResult]) -> Iterator[Line]:
-    return section("Fully covered", [_summary(file) for file in files if file.covered and not file.missing])
+    rows = [_summary(file) for file in files if file.covered and not (file.missing or file.partial)]
+    return section("Fully covered", rows)
+
+
+def _partial(files: Sequence[FileResult]) -> Iterator[Line]:
+    rows = [f"{file.path}:{each.line}: {each.label}" for file in files for each in file.partial]
+    return section("Partly covered lines", rows)
+
+
+def _components(result: CoverageResult) -> Iterator[Line]:
+    rows = []
+    for each in result.components if result.patch is None else result.touched_components:
+        ratios = {"changed lines": each.patch, "changed branches": each.patch_branches, "total": each.total}
+        figures = [f"{name} {_figure(ratio)}" for name, ratio in ratios.items() if ratio and ratio.total]
+        rows.append(f"{each.name}: {', '.join(figures) or 'no executable line'}")
+    return section("Components", rows)
 
 
 def _unproven(files: Sequence[FileResult]) -> Iterator[Line]:
@@ -115,6 +129,9 @@ def _figures(result: CoverageResult) -> Iterator[Line]:
     if result.total and result.total.total:
         before = result.base_total and result.base_total.percent
         yield Line(f"  Whole project  {_figure(result.total)}" + (f", was {before}" if before else ""))
+    taken = {"of the change": result.patch_branches, "of the project": result.total_branches}
+    if figures := [f"{_figure(ratio)} {whose}" for whose, ratio in taken.items() if ratio and ratio.total]:
+        yield Line(f"  Branches       {', '.join(figures)}")
     yield from (Line(f"  {remark}") for remark in remarks(result))
 
 

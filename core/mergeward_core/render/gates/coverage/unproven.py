@@ -8,7 +8,7 @@ from mergeward_core.render.wording import cause, count, threshold
 def unproven_title(result: CoverageResult) -> str:
     files = [file for file in result.files if file.unproven]
     if not files:
-        return cause(result.problem)
+        return result.unchecked[0].title if result.unchecked else cause(result.problem)
     where = files[0].path + f" and {count(len(files) - 1, 'more file')}" * (len(files) > 1)
     if result.has_no_suite:
         return f"No test suite found, so nothing measures {where}"
@@ -17,7 +17,8 @@ def unproven_title(result: CoverageResult) -> str:
         parts.append(f"no report measures the changed {', '.join(result.unmeasured_languages)}")
     if without := result.patch_without_marks:
         figures = f"{without.percent} covered without them, {threshold(result.threshold)} needed"
-        parts.append(f"passes only by marks that this change adds ({figures})")
+        is_the_cause = not without.reaches(result.threshold)  # or else another limit is
+        parts.append("passes only by marks that this change adds" + f" ({figures})" * is_the_cause)
     reason = ", and it ".join(parts) or "the report cannot tell whether the changed code ran"
     title = f"{reason}: {where}"
     return title[0].upper() + title[1:]
