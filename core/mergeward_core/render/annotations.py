@@ -17,7 +17,7 @@ def annotations_of(gate: Gate, limit: int = MAX_ANNOTATIONS) -> tuple[tuple[Anno
     """The worst `limit`, each one acceptable to GitHub, and how many there are in all."""
     every = (each for each in view_of(gate).annotations() if each.path)
     only_warns = gate.outcome in (Outcome.WARNING, Outcome.WOULD_FAIL)  # it does not block
-    kept = tuple(_acceptable(each, only_warns) for each in islice(every, limit))
+    kept = tuple(acceptable(each, only_warns) for each in islice(every, limit))
     return kept, len(kept) + sum(1 for _ in every)
 
 
@@ -27,7 +27,7 @@ def plain_title(title: str) -> str:
     return encoded.decode() if len(encoded) <= 250 else encoded[:247].decode(errors="ignore") + "…"
 
 
-def _acceptable(annotation: Annotation, only_warns: bool) -> Annotation:
+def acceptable(annotation: Annotation, only_warns: bool) -> Annotation:
     first = min(max(annotation.start_line, 1), _LAST_LINE)
     title = plain_title(annotation.title)
     return replace(

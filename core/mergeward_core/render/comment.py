@@ -2,8 +2,10 @@
 
 from collections.abc import Collection
 
+from mergeward_core.mutation.result import MutationResult
 from mergeward_core.render.markdown import code, prose
 from mergeward_core.render.markdown.layout import Block, fit, size
+from mergeward_core.render.mutation import comment_blocks
 from mergeward_core.render.summary import HELD, details_link, heading, verdict_blocks
 from mergeward_core.verdict import Subject, Verdict
 
@@ -11,7 +13,9 @@ MARKER = "<!-- mergeward -->"
 COMMENT_BYTES = 65_535
 
 
-def render_comment(verdict: Verdict, subject: Subject, waivable: Collection[str] = ()) -> str:
+def render_comment(
+    verdict: Verdict, subject: Subject, waivable: Collection[str] = (), mutation: MutationResult | None = None
+) -> str:
     """`waivable` holds the keys of the gates that may be waived here, for the hint under a failure."""
     failing = [
         gate for gate in verdict.gates if gate.outcome and gate.outcome.blocks and gate.key in waivable
@@ -22,7 +26,9 @@ def render_comment(verdict: Verdict, subject: Subject, waivable: Collection[str]
         else ""
     )
     footer = " · ".join(filter(None, ["Mergeward", details_link(subject), hint]))
-    return _comment([*verdict_blocks(verdict, subject), f"<sub>{footer}</sub>"])
+    return _comment(
+        [*verdict_blocks(verdict, subject), *comment_blocks(mutation, subject), f"<sub>{footer}</sub>"]
+    )
 
 
 def held_comment(subject: Subject, note: str = "") -> str:

@@ -64,10 +64,10 @@ def terminal_text(output: str) -> str:
     return printable(without_escape_sequences(output).replace("\r\n", "\n").replace("\r", "\n")).strip("\n")
 
 
-def fenced(output: str) -> str:
+def fenced(output: str, language: str = "text") -> str:
     body = _short_runs(terminal_text(output))
     fence = "`" * max(3, _longest_run(body) + 1)
-    return f"{fence}text\n{body}\n{fence}"
+    return f"{fence}{language}\n{body}\n{fence}"
 
 
 def row(*cells: str) -> str:

@@ -1,0 +1,1 @@
+"""Runs a suite against mutants, in a workdir of its own."""

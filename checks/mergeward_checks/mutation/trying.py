@@ -1,0 +1,218 @@
+"""Tries the mutants of one suite.
+
+1. Tripwires on all their lines show which tests run them.
+2. Each mutant meets those tests in batches, each of which has first passed unmutated.
+3. What they miss meets the whole suite.
+4. A survivor's own tripwire proves that the tests see the edit, and names them.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from mergeward_checks.mutation.bench import Batch, Bench, OutOfTime, TimedRun
+from mergeward_checks.suites.ecosystems.steps import without_steps
+from mergeward_core.base.errors import CannotEvaluate, Problem
+from mergeward_core.mutation.mutant import Edit, Mutant, marker
+from mergeward_core.mutation.result import Fate
+from mergeward_core.project.languages import language_for
+from mergeward_core.results.cases import STOPPED_EARLY, TESTS_FAILED, TestCase, TestId, failed_cases
+
+_HANG_FACTOR, _HANG_MARGIN = 3, 5.0  # times the unmutated run, plus seconds
+_WHOLE_FACTOR = 2
+_QUICK_SUITE = 5.0  # seconds, below which starting the runner twice costs more than it saves
+_FIRST_BATCH, _MAX_NAMED = 10, 150  # tests; more than that are selected by their files
+_CONTROL_FAILED = "The tests do not pass without a mutant"
+
+
+class Finding(NamedTuple):
+    fate: Fate
+    why: str = ""
+    tests: Sequence[TestCase] = ()  # the one that caught it, or those that run a survivor's line
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """What the verdict's run showed of the suite."""
+
+    seconds: float
+    has_cases: bool  # false where the runner only exits with a code
+    unreliable: Callable[[Sequence[TestCase]], Collection[TestId]]  # those that are flaky or fail anyway
+
+
+class SuiteTrials:
+    def __init__(self, bench: Bench, baseline: Baseline, mutants: Sequence[Mutant]) -> None:
+        self._bench, self._baseline, self._mutants = bench, baseline, mutants
+        self._whole_seconds, self._start_seconds = baseline.seconds, 0.0
+        self._covering: list[TestCase] = []  # empty where they are not known
+        self._is_partial = False  # a tripwire ended the test program, so the tests after it are unknown
+        self._selects = False
+        self._controls: dict[Batch, TimedRun] = {}
+        self._passed_whole: set[Mutant] = set()
+
+    def findings(self) -> Iterator[tuple[Mutant, Finding]]:
+        """Raises OutOfTime, or CannotEvaluate where the whole suite does not pass unmutated."""
+        located = self._locate()
+        missed: list[Mutant] = []
+        with suppress(OutOfTime):
+            for mutant in self._mutants:
+                if missed and self._bench.budget.left < 1.5 * self._whole_seconds:
+                    break  # the rest is needed to confirm them
+                if finding := self._first_tests(mutant):
+                    yield mutant, finding
+                else:
+                    missed.append(mutant)
+        # A test that runs one of their lines has met that mutant alone, so none can hide another here.
+        is_short = len(missed) > 1 and self._bench.budget.left < 1.5 * len(missed) * self._whole_seconds
+        if is_short:
+            self._whole_suite(missed)
+        for mutant in missed:
+            yield mutant, self._whole_suite([mutant]) or self._survivor(mutant, located)
+
+    def _locate(self) -> TimedRun:
+        bench, tripwires = self._bench, _by_path((each.path, each.tripwire) for each in self._mutants)
+        located = bench.run(tripwires, None, self._whole_limit)
+        if bench.runner.session.context.builds and not self._failed_at_all(located):
+            bench.rebuilds = True  # the tests may load what a build made of the source
+            located = bench.run(tripwires, None, self._whole_limit)
+        self._start_seconds = max(0, located.seconds - sum(case.seconds for case in located.run.cases))
+        if bench.runner.can_select and not located.timed_out:
+            self._covering = self._failures(located)
+            self._is_partial = bool(located.run.problem and located.run.problem.title == STOPPED_EARLY)
+            # Where most tests of a quick suite run these lines, selecting them only adds a start.
+            is_most = 2 * len(self._covering) >= len(located.run.cases) and not self._is_partial
+            self._selects = not (is_most and self._whole_seconds <= _QUICK_SUITE)
+        return located
+
+    def _first_tests(self, mutant: Mutant) -> Finding | None:
+        """None where no test that is known to run the line fails."""
+        batches = self._batches(mutant)
+        if not any(map(self._passes_unmutated, batches)):
+            self._require_whole_control()
+            return self._whole_suite([mutant])
+        for batch in batches:
+            if self._passes_unmutated(batch):
+                limit = _HANG_MARGIN + _HANG_FACTOR * self._controls[batch].seconds + self._start_seconds
+                run = self._bench.run({mutant.path: [mutant.edit]}, batch, limit)
+                if finding := self._judged(run, mutant):
+                    return finding
+        return None
+
+    def _batches(self, mutant: Mutant) -> list[Batch]:
+        """The tests that met its own tripwire come first, and the fastest first."""
+        if not (self._covering and self._selects):
+            return []
+        if self._is_partial or self._whole_seconds <= _QUICK_SUITE or len(self._covering) <= _FIRST_BATCH:
+            return [self._selecting(self._covering)]
+        ordered = sorted(self._covering, key=lambda case: (not _met(case, mutant), case.seconds))
+        return [self._selecting(ordered[:_FIRST_BATCH]), self._selecting(self._covering)]
+
+    def _selecting(self, cases: Sequence[TestCase]) -> Batch:
+        by_file = self._is_partial or len(cases) > _MAX_NAMED
+        return tuple(sorted({case.id[:1] if by_file else case.id for case in cases}))
+
+    def _whole_suite(self, mutants: Sequence[Mutant]) -> Finding | None:
+        """None where it passes. Only a failure needs the control, and that is costly."""
+        if self._passed_whole.issuperset(mutants):
+            return None
+        run = self._bench.run(_by_path((each.path, [each.edit]) for each in mutants), None, self._whole_limit)
+        if not (finding := self._judged(run, mutants[0])):
+            self._whole_seconds = run.seconds
+            self._passed_whole.update(mutants)
+        elif finding.fate == "caught":
+            self._require_whole_control()
+            if run.timed_out and run.seconds < _WHOLE_FACTOR * self._whole_seconds:
+                return self._whole_suite(mutants)  # the suite is slower than it was, and did not hang
+        return finding
+
+    def _survivor(self, mutant: Mutant, located: TimedRun) -> Finding:
+        """Where the tripwire changes nothing, the tests may not see the fault either."""
+        run = located
+        if len(self._mutants) > 1:
+            # A test stops at the first tripwire that it meets, so these may not be all.
+            known = [case for case in self._failures(located) if _met(case, mutant)]
+            if known and (
+                len(known) == len(self._covering) or self._bench.budget.left < 2 * self._whole_seconds
+            ):
+                return Finding("survived", tests=known)
+            batch = next(filter(self._passes_unmutated, self._batches(mutant)[-1:]), None)
+            run = self._bench.run({mutant.path: mutant.tripwire}, batch, self._whole_limit)
+        if (seen := self._judged(run, mutant)) and seen.fate == "caught":
+            return Finding("survived", tests=self._failures(run))
+        return Finding(
+            "not_tried", "No test fails even where this code raises an error, so they may not run it."
+        )
+
+    def _judged(self, timed: TimedRun, mutant: Mutant) -> Finding | None:
+        """None where the tests passed."""
+        if timed.timed_out:
+            return Finding("caught", "The tests hang.")
+        failures, problem = self._failures(timed), timed.run.problem
+        # An id of one part is a file or package that could not be loaded.
+        tests = [case for case in failures if len(case.id) > 1]
+        if not tests and _does_not_compile(timed, mutant):
+            return Finding("not_tried", "It does not compile.")
+        if failures:
+            return Finding("caught", tests=(tests or failures)[:1])
+        if problem and problem.title == TESTS_FAILED and not self._baseline.has_cases:
+            return Finding("caught", "The tests fail.")
+        return (
+            Finding("not_tried", f"The run broke off with no failed test: {problem.title}.")
+            if problem
+            else None
+        )
+
+    def _passes_unmutated(self, batch: Batch) -> bool:
+        if batch not in self._controls:
+            self._controls[batch] = self._bench.run({}, batch, 2 * self._whole_limit)
+        return not self._failed_at_all(self._controls[batch])
+
+    def _require_whole_control(self) -> None:
+        passes, control = self._passes_unmutated(None), self._controls[None]
+        if not passes:
+            cause = control.run.problem or control.run.failure or Problem("")
+            detail = (
+                "They passed for the verdict and not here, so a failure would say nothing about a mutant."
+            )
+            names = tuple(case.name for case in self._failures(control))
+            raise CannotEvaluate(Problem(_CONTROL_FAILED, detail, cause.command, cause.output, names))
+        self._whole_seconds = control.seconds
+
+    def _failed_at_all(self, timed: TimedRun) -> bool:
+        return bool(timed.run.problem or self._failures(timed))
+
+    def _failures(self, timed: TimedRun) -> list[TestCase]:
+        """A linter among the project's steps is no test."""
+        failed = [case for case in failed_cases(timed.run.cases) if without_steps([case.id])]
+        excused = self._baseline.unreliable(failed) if failed else ()
+        return [case for case in failed if case.id not in excused]
+
+    @property
+    def _whole_limit(self) -> float:
+        return 2 * _HANG_MARGIN + _WHOLE_FACTOR * self._whole_seconds
+
+
+def _by_path(edits: Iterable[tuple[str, Sequence[Edit]]]) -> dict[str, list[Edit]]:
+    found: dict[str, list[Edit]] = defaultdict(list)
+    for path, some in edits:
+        found[path] += some
+    return found
+
+
+def _met(case: TestCase, mutant: Mutant) -> bool:
+    return marker(mutant.path, mutant.line) in case.message
+
+
+def _output(timed: TimedRun) -> str:
+    problems = filter(None, (timed.run.problem, timed.run.failure))
+    return "\n".join([*(each.output for each in problems), *(case.trace for case in timed.run.cases)])
+
+
+def _does_not_compile(timed: TimedRun, mutant: Mutant) -> bool:
+    language = language_for(mutant.path)
+    return bool(
+        language and language.operators and re.search(language.operators.compile_error, _output(timed))
+    )

@@ -1,0 +1,1 @@
+"""Small faults in changed, covered lines, and whether the tests notice them."""

@@ -1,0 +1,56 @@
+"""Questions about a node that every grammar answers in the same way."""
+
+from collections.abc import Iterator
+
+from tree_sitter import Node
+
+from mergeward_core.project.languages.operators import Operators
+
+
+def text_of(node: Node | None) -> str:
+    """It encodes back to the same bytes."""
+    return (node.text or b"").decode(errors="surrogateescape") if node else ""
+
+
+def parts_of(node: Node) -> list[Node]:
+    return [child for child in node.named_children if not child.is_extra]
+
+
+def unwrapped(node: Node) -> Node:
+    """Without parentheses or `await`, and out of a list that holds only it."""
+    while node.type in ("parenthesized_expression", "expression_list", "await", "await_expression"):
+        if len(parts := parts_of(node)) != 1:
+            break
+        node = parts[0]
+    return node
+
+
+def operation(node: Node, operators: Operators) -> tuple[Node, Node, Node] | None:
+    """The left operand, the operator and the right operand. Of a chained comparison, the last three."""
+    if node.type not in operators.binary.split():
+        return None
+    children = [child for child in node.children if not child.is_extra]
+    return (children[-3], children[-2], children[-1]) if len(children) >= 3 else None
+
+
+def condition_of(node: Node, operators: Operators) -> Node | None:
+    where = operators.conditions.get(node.type)
+    if where is None:
+        return None
+    found = node.child_by_field_name(where) if isinstance(where, str) else parts_of(node)[where]
+    return unwrapped(found) if found else None
+
+
+def statements_of(body: Node | None) -> list[Node]:
+    """Those of a block. A body without braces is its own one statement."""
+    found = [body] if body else []
+    while len(found) == 1 and found[0].type in ("block", "statement_block", "statement_list", "else_clause"):
+        found = parts_of(found[0])
+    return found
+
+
+def outward(node: Node | None) -> Iterator[Node]:
+    """The node, and then each of those around it."""
+    while node:
+        yield node
+        node = node.parent

@@ -1,0 +1,102 @@
+"""Code that nobody would test, and faults that plainly change nothing."""
+
+import re
+
+from tree_sitter import Node
+
+from mergeward_core.mutation.nodes import (
+    condition_of,
+    operation,
+    outward,
+    parts_of,
+    statements_of,
+    text_of,
+    unwrapped,
+)
+from mergeward_core.project.languages.operators import Operators
+from mergeward_core.project.syntax.source import Source
+
+_LOGGING = (
+    r"(?i)(?:^|[._#])(?:log|logs|logger|logging|console|warnings|metrics|statsd|tracer|span)(?:\(\))?\??\."
+    r"|(?:^|[._#])(?:log|debug|trace|warn|warning|deprecat\w+|sleep)(?:f|ln)?$"
+)
+_LONGEST_CALLEE = 200
+
+
+class Skipping:
+    """For one file."""
+
+    def __init__(self, source: Source, operators: Operators) -> None:
+        self._operators, kinds = operators, source.syntax.kinds
+        self._strings = set(kinds.get("text", "").split())
+        self._kinds = self._strings | set(
+            f"{operators.skipped} {kinds.get('type', '')} {kinds.get('attribute', '')}".split()
+        )
+
+    def skips(self, node: Node) -> bool:
+        """Whether nothing in it is mutated."""
+        if node.type in self._kinds or self._is_skipped_call(node) or self._is_message(node):
+            return True
+        name = node.child_by_field_name("name") if node.child_by_field_name("body") else None
+        if name and re.fullmatch(self._operators.skipped_functions, text_of(name)):
+            return True
+        return self._only_reports(node)
+
+    def skips_condition(self, condition: Node) -> bool:
+        """One about the platform has the same answer in every test."""
+        pattern = self._operators.skipped_conditions
+        return bool(pattern and re.search(pattern, text_of(condition)))
+
+    def keeps_result(self, comparison: Node, left: Node, right: Node) -> bool:
+        """Whether it picks the greater or smaller operand, so that either will do where they are equal."""
+        operands = {text_of(left), text_of(right)}
+        choice = next(each for each in outward(comparison.parent) if each.type != "parenthesized_expression")
+        if condition_of(choice, self._operators) != comparison:
+            return False
+        if {text_of(unwrapped(part)) for part in parts_of(choice)} >= operands:  # a conditional expression
+            return True
+        body = statements_of(choice.child_by_field_name("consequence"))
+        if len(body) != 1:
+            return False
+        parts = parts_of(body[0])
+        if body[0].type == "return_statement":
+            others = statements_of(choice.child_by_field_name("alternative") or choice.next_named_sibling)
+            returned = (parts_of(each) for each in [*body, *others] if each.type == "return_statement")
+            return {text_of(part) for values in returned for part in values} == operands
+        assignment = parts[0] if body[0].type == "expression_statement" else body[0]
+        is_plain = any(child.type == "=" for child in assignment.children)
+        return is_plain and {text_of(part) for part in parts_of(assignment)} == operands
+
+    def _is_skipped_call(self, node: Node) -> bool:
+        if node.type == "expression_statement":
+            node = unwrapped(node.named_children[0])
+        callee = node.child_by_field_name("function") or node.child_by_field_name("constructor")
+        if not callee or callee.end_byte - callee.start_byte > _LONGEST_CALLEE:
+            return False
+        name, own = text_of(callee), self._operators.skipped_calls
+        is_logarithm = name.lower() in ("math.log", "np.log", "numpy.log", "torch.log")
+        return not is_logarithm and bool(re.search(_LOGGING, name) or (own and re.search(own, name)))
+
+    def _is_message(self, node: Node) -> bool:
+        """Text that is joined or formatted with an operator."""
+        found = operation(node, self._operators)
+        if not found or found[1].type not in ("+", "%", "*"):
+            return False
+        return any(unwrapped(each).type in self._strings for each in (found[0], found[2])) or (
+            found[1].type == "+" and self._starts_with_text(found[0])
+        )
+
+    def _starts_with_text(self, node: Node) -> bool:
+        while (found := operation(node, self._operators)) and found[1].type == "+":
+            if found[2].type in self._strings:
+                return True
+            node = found[0]
+        return node.type in self._strings
+
+    def _only_reports(self, node: Node) -> bool:
+        """An `if` whose branches do nothing but log."""
+        body = node.child_by_field_name("consequence")
+        if not body or not node.type.endswith("_statement"):
+            return False
+        branches = [body, *node.children_by_field_name("alternative")]
+        return all(self._is_skipped_call(each) for branch in branches for each in statements_of(branch))

@@ -1,0 +1,169 @@
+import ast
+import textwrap
+
+import pytest
+
+from mergeward_core.coverage.result import FileResult
+from mergeward_core.diff.change import Change, FileChange, Hunk
+from mergeward_core.mutation.choosing import MAX_MUTANTS, choose
+from mergeward_core.mutation.engine import mutants_in
+from mergeward_core.mutation.mutant import edited, marker
+from mergeward_core.project.syntax.source import Source
+from tests.support.trees import MemoryTree
+
+FUNCTIONS = {
+    "py": "def f(a, b):\n{}\n",
+    "js": "function f(a, b) {{\n{}\n}}\n",
+    "ts": "function f(a: number, b: number): number {{\n{}\n}}\n",
+    "go": "package p\nfunc f(a, b int) (int, error) {{\n{}\n}}\n",
+}
+
+
+def mutated_lines(path, text, missing=frozenset()):
+    """Also checks that each mutant and tripwire parses."""
+    source = Source.of_text(path, text)
+    assert source.outline.is_parsed
+    mutants = mutants_in(source, set(range(1, len(source.lines))), missing)
+    tripwires = [edit for each in mutants for edit in each.tripwire]
+    for edits in (tripwires, *([each.edit] for each in mutants)):
+        code = edited(source.code, edits).decode()
+        assert Source.of_text(path, code).outline.is_parsed, code
+        if path.endswith(".py"):
+            ast.parse(code)
+    return [edited(source.code, [each.edit]).decode().split("\n")[each.line - 1].strip() for each in mutants]
+
+
+def in_function(extension, body, **options):
+    text = FUNCTIONS[extension].format(textwrap.indent(body, "    "))
+    return mutated_lines(f"a.{extension}", text, **options)
+
+
+@pytest.mark.parametrize(
+    ("extension", "body", "expected"),
+    [
+        ("py", "return a >= 50", ["return a > 50"]),
+        ("py", "return 0 < a < b", ["return 0 < a <= b"]),
+        ("py", "return a and b.c", ["return a"]),
+        ("py", "return (a\n  or b)", ["or False)"]),
+        ("py", "return a not in b", ["return a in b"]),
+        ("py", "return a // b", ["return a * b"]),
+        ("py", "return g(a)", ["return None"]),
+        ("py", "return True", ["return False"]),
+        ("py", "if a:\n  return g()", ["if False:", "return None"]),
+        ("py", "if a:\n  b.add(a)", ["if True:", "pass"]),
+        ("py", "c = [x for x in a if x]", ["c = [x for x in a if True]"]),
+        ("py", "c = g(a)\nc = g(c)\na.c = c", ["pass", "pass"]),
+        ("py", "while a != b:\n  yield", ["while a == b:"]),
+        ("py", "for x in range(a - 1):\n  yield", ["for x in range(a + 1):"]),
+        ("py", "c = sorted(a, key=lambda x: x % 2)", ["c = sorted(a, key=lambda x: x * 2)"]),
+        ("js", "return a === b;", ["return a !== b;"]),
+        ("js", "const c = a ?? b;", ["const c = a;"]),
+        ("js", "if (a) return b;\nelse b++;", ["if (false) return b;", "else ;"]),
+        ("js", "await g(a)", [";"]),
+        ("js", "const c = a ? g() : b;", ["const c = true ? g() : b;"]),
+        ("js", "for (let i = 0; i < a; i++) {}", ["for (let i = 0; i <= a; i++) {}"]),
+        ("ts", "return g(a);", ["return undefined as never;"]),
+        ("go", "c := a * b\nreturn c, nil", ["c := a / b"]),
+        (
+            "go",
+            "if err := g(); err != nil {\nreturn 0, err\n}",
+            ["if err := g(); false && (err != nil) {", "return 0, nil"],
+        ),
+        ("go", "c := g(a) && g(b)", ["c := g(a) && (true || (g(b)))"]),
+        ("go", "g(a)\nb++\nreturn g(b)", ["if false { g(a) }", "if false { b++ }"]),
+    ],
+)
+def test_each_line_gets_its_likeliest_fault(extension, body, expected):
+    assert in_function(extension, body) == expected
+
+
+@pytest.mark.parametrize(
+    ("extension", "body"),
+    [
+        ("py", "logger.info('%s', a + b)\nself._log.debug(a)\nprint(a > b)\nwarnings.warn(a)"),
+        ("py", "if a > b:\n  log.warning('big')"),
+        ("py", "raise ValueError(a if a > b else b - 1)"),
+        ("py", "c = 'a: ' + a + b\nd = '%s' % a\ne = f'{a + b}'"),
+        ("py", "c: list[int | None] = g()\nassert a < b"),
+        ("py", "c = a * 1\nd = a - 0\nreturn None"),
+        ("py", "def __repr__(self):\n  return a + b"),
+        ("py", "if sys.version_info >= (3, 12):\n  import c"),
+        ("py", "@g(a + 1)\ndef h(c=a - 1): ..."),
+        ("js", "console.log(a + b);\nthrow new Error(a > b);"),
+        ("js", "class C { toString() { return a + b; } }"),
+        ("ts", "type C = Array<1 | 2>;\nconst c = `${a + b}`;"),
+        ("go", 'log.Printf("%d", a+b)\nc := make([]int, 0, a+1)\nmu.Lock()\npanic(a > b)'),
+    ],
+)
+def test_what_nobody_would_test_is_left_alone(extension, body):
+    assert in_function(extension, body) == []
+
+
+@pytest.mark.parametrize(
+    ("extension", "body"),
+    [
+        ("py", "c = a if a > b else b"),
+        ("py", "if a > b:\n  b = a"),
+        ("js", "if (a > b) { return a; }\nreturn b;"),
+        ("go", "if a > b {\nb = a\n}"),
+    ],
+)
+def test_the_boundary_of_a_maximum_is_not_moved(extension, body):
+    found = in_function(extension, body)
+    assert found
+    assert not any(">=" in line for line in found)
+
+
+def test_a_logarithm_is_not_logging():
+    assert in_function("py", "c = math.log(a + 1)") == ["c = math.log(a - 1)"]
+
+
+def test_a_branch_that_never_ran_is_not_switched_off():
+    assert in_function("py", "if a:\n  raise E", missing={3}) == ["if True:"]
+
+
+def test_code_outside_functions_and_files_that_do_not_parse_have_no_mutants():
+    assert mutated_lines("a.py", "HOUR = 60 * 60\nregister(HOUR)\n") == []
+    assert mutants_in(Source.of_text("a.py", "def f(a):\n    return a > 1\n)\n"), {2}) == []
+
+
+def test_a_tripwire_raises_only_where_its_code_runs():
+    source = Source.of_text(
+        "a.py", "def f(a):\n    if a is None:\n        pass\n    elif a > 1:\n        pass\n"
+    )
+    [mutant] = mutants_in(source, {4})
+    names = {}
+    exec(edited(source.code, mutant.tripwire), names)
+    names["f"](None)
+    with pytest.raises(BaseException, match=marker("a.py", 4)):
+        names["f"](1)
+
+
+def chosen(files, covered=None, added=None):
+    head = MemoryTree(files)
+    counts = {path: head.read(path).count(b"\n") for path in files}
+    hunks = {
+        path: tuple(Hunk(1, line, (), (b"",)) for line in added or range(1, count + 1))
+        for path, count in counts.items()
+    }
+    change = Change(MemoryTree({}), head, tuple(FileChange(None, path, hunks[path]) for path in files))
+    results = [FileResult(path, "measured", covered or tuple(range(1, counts[path] + 1))) for path in files]
+    return choose(change, results)
+
+
+def test_files_take_turns_and_the_likeliest_faults_come_first():
+    many = "def f(a):\n" + "    g(a)\n" * 30 + "    return a > 1\n"
+    choice = chosen({"a.py": many, "b.py": "def f(a):\n    return a\n", "c.rb": "def f(a)\n  a > 1\nend\n"})
+    assert (len(choice.mutants), choice.possible) == (MAX_MUTANTS, 32)
+    assert [(each.path, each.line) for each in choice.mutants[:3]] == [("a.py", 32), ("b.py", 2), ("a.py", 2)]
+
+
+def test_only_changed_lines_of_covered_statements_are_mutated():
+    text = "def f(a):\n    g(\n        a > 1,\n        a > 2,\n    )\n    return a > 3\n"
+    assert [each.line for each in chosen({"a.py": text}, covered=(2,), added=(2, 4, 6)).mutants] == [4]
+
+
+def test_a_byte_order_mark_line_ends_and_other_encodings_stay_out_of_the_way():
+    choice = chosen({"a.py": b"\xef\xbb\xbfdef f(a):\r\n    # caf\xe9\r\n    return a > 1\r\n"})
+    trial = choice.trial(choice.mutants[0])
+    assert (trial.line, trial.before, trial.after) == (3, "return a > 1", "return a >= 1")
