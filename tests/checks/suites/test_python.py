@@ -278,3 +278,8 @@ def test_a_python_that_cannot_be_had_is_an_error_if_required_and_a_note_if_pinne
     )
     assert pinned.lines == {"shop/cart.py": UNTESTED}
     assert "Python 3.99 is not available" in pinned.measurement.notes[0]
+
+
+def test_a_source_setting_that_names_none_of_the_project_is_ignored(bench):
+    files = {**PYTHON, ".coveragerc": "[run]\nsource = pytest, tests\n"}
+    assert bench.run(files, {"shop/cart.py": DISCOUNT}).lines == {"shop/cart.py": UNTESTED}

@@ -20,6 +20,7 @@ from mergeward_checks.suites.ecosystems.steps import StepRunner, name_files_not_
 from mergeward_core.base.errors import CannotEvaluate
 from mergeward_core.ci import python
 from mergeward_core.ci.script import from_root
+from mergeward_core.coverage.omissions import Omissions
 from mergeward_core.coverage.reports import Report
 from mergeward_core.project.classify import is_product, is_test
 from mergeward_core.project.layout import Layout
@@ -227,6 +228,7 @@ class Python(Ecosystem):
         ]
         settings = {
             "root": root,
+            "misses_source": Omissions(self.layout.tree).miss_python_source(folder),
             "greenlets": self._uses_greenlets,
             "folder": self.session.checkout(),
             "data": self.session.write(f"{data}/.keep", "").removesuffix("/.keep"),

@@ -48,6 +48,9 @@ def _coverage(settings: Any, suffix: bool) -> Any:
     config.plugins = [name for name in config.plugins if importlib.util.find_spec(name.partition(".")[0])]
     config.disable_warnings = [*config.disable_warnings, *_QUIET]
     config.run_omit = [*(config.run_omit or ()), *settings["omit"]]
+    if settings["misses_source"]:
+        config.source, config.source_pkgs, config.source_dirs = None, [], []
+        config.run_include, config.report_include = [], []
     if not (_has_source(config) or config.run_include):
         config.run_include = [os.path.join(settings["root"], "*")]
     return coverage
