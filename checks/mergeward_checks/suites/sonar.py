@@ -8,11 +8,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Self
 
+from mergeward_checks.provision.toolchains import provide_toolchains
 from mergeward_checks.suites.ecosystems.session import SuiteContext
+from mergeward_checks.workspace.extended import ExtendedWorkdir
 from mergeward_checks.workspace.protocol import Command
 from mergeward_core.coverage.formats import FORMATS
 from mergeward_core.coverage.reports import Report
-from mergeward_core.project.paths import join
+from mergeward_core.project.paths import inside, join
 from mergeward_core.results.plan import Timing
 
 _TIMEOUT = 1800  # its own, so that a slow server takes nothing from the tests' limit
@@ -52,6 +54,7 @@ class Scan:
         self._wraps_build = False
         self._began = False
         self._own_settings = _read_settings(context.layout.text(_SETTINGS))
+        self._workdir, self._jdk = _with_toolchains(context)
 
     def __enter__(self) -> Self:
         return self
@@ -84,6 +87,7 @@ class Scan:
         defaults = {"sonar.exclusions": _BUILT}
         if any(report.format == "jacoco" for report in reports) or self._context.layout.ending(".java"):
             defaults["sonar.java.binaries"] = "."
+            defaults |= {"sonar.java.jdkHome": self._jdk} if self._jdk else {}
         unset = {name: value for name, value in defaults.items() if not self._own(name)}
         properties = {"sonar.projectKey": self._key()} | unset | self._properties(reports)
         self._analyse(["sonar-scanner", *(f"-D{name}={value}" for name, value in properties.items())])
@@ -121,7 +125,7 @@ class Scan:
             # The scanner runs the plug-ins in this folder, so it is one that no test could have filled.
             "SONAR_USER_HOME": f"{self._context.workdir.scratch.path}/sonar-{secrets.token_hex(8)}",
         }
-        done = self._context.workdir.run(Command(argv, env=variables, timeout=_TIMEOUT, secrets=[token]))
+        done = self._workdir.run(Command(argv, env=variables, timeout=_TIMEOUT, secrets=[token]))
         self._context.timings.append(Timing("SonarQube", done.seconds))
         if not done.ok:
             name = " ".join(word for word in argv[:3] if word[0] not in "-/")
@@ -130,6 +134,27 @@ class Scan:
             cause = next((line for line in lines if "ERROR" in line), lines[-1] if lines else "")
             self._context.notes.append(f"SonarQube was not updated: `{name}` {how}. {cause[:300]}".strip())
         return done.ok
+
+
+def _with_toolchains(context: SuiteContext) -> tuple[ExtendedWorkdir, str]:
+    """With the home of the project's JDK, which is kept apart since the scanner needs a Java of its own.
+
+    The scanner has the token, so it gets neither the project's variables nor a folder that tests can write.
+    """
+    workdir, path = context.workdir, []
+    env: dict[str, str] = {}
+    jdk = ""
+    for suite in sorted(context.suites, key=lambda suite: suite.ecosystem != "dotnet"):
+        for toolchain in suite.needs.toolchains:
+            provided = provide_toolchains(workdir, [toolchain], suite.folder)
+            if toolchain.name == "java":
+                jdk = jdk or provided.env.get("JAVA_HOME", "")
+            else:
+                env = provided.env | env
+                path += provided.path
+    scratch = workdir.scratch.path
+    env = {name: value for name, value in env.items() if not inside(value, scratch)}
+    return ExtendedWorkdir(workdir, env, [each for each in path if not inside(each, scratch)]), jdk
 
 
 def _read_settings(text: str) -> dict[str, str]:

@@ -1,8 +1,13 @@
 """SonarQube's scanners, as recording stand-ins."""
 
+import re
+
 from mergeward_checks.suites.sonar import Sonar
+from mergeward_checks.workspace.host import Host
+from tests.checks.suites.test_ci import workflow
 from tests.support.projects import DISCOUNT, NODE, PYTHON, UNTESTED, under
-from tests.support.stand_ins import DOTNET, TAXED_CS, calls, dotnet_script
+from tests.support.stand_ins import DOTNET, TAXED_CS, calls, dotnet_script, install_stand_ins
+from tests.support.suites import Bench
 from tests.support.tools import needs
 
 pytestmark = needs("bwrap")
@@ -41,6 +46,17 @@ def test_a_projects_own_key_holds_and_another_branch_never_overwrites_it(bench):
     given = properties(bench.run({**PYTHON, "sonar-project.properties": own}, sonar=release))
     assert (given["sonar.projectKey"], given["sonar.host.url"]) == ("shop:release_1.x", URL)
     assert "sonar.exclusions" not in given
+
+
+def test_the_scanner_has_the_named_toolchain_and_not_the_projects_variables(tmp_path, downloads):
+    bench = Bench(tmp_path)
+    bench.host = Host(tmp_path / "data", tool_paths=[install_stand_ins(tmp_path / "t")], packages=downloads)
+    setup = {"uses": "actions/setup-node@v4", "with": {"node-version": "22"}}
+    script = 'echo "sees $(node -v) ${OWN-no variable}"; echo "$PATH" | grep -q scratch && exit 1; true'
+    files = NODE | {"tests/sonar-scanner.sh": script} | workflow(setup, "npm test", env={"OWN": "a"})
+    measured = bench.run(files, sonar=SONAR)
+    assert re.search(r"sees v22\.\S+ no variable", measured.log)
+    assert "The analysis was sent to SonarQube." in measured.measurement.notes
 
 
 def test_a_failed_scan_is_a_note_and_the_measurement_stands(bench):
