@@ -9,6 +9,7 @@ from functools import cached_property
 from mergeward_checks.linters.eslint_toolchain import imported_files, toolchain_files
 from mergeward_checks.linters.linter import Linter, outermost, project_folders
 from mergeward_checks.linters.running import TIMEOUT, LinterOutput
+from mergeward_checks.provision.services import expected_variables
 from mergeward_checks.suites.ecosystems.javascript import install_dependencies, install_root
 from mergeward_checks.workspace.protocol import Command, Workdir
 from mergeward_core.base.errors import CannotEvaluate
@@ -44,7 +45,7 @@ class ESLint(Linter):
     def prepare(self, workdir: Workdir, tree: Tree) -> str:
         owners = {_owner(tree, folder) or "" for folder in self._present(tree)}
         for folder in {install_root(tree, owner): owner for owner in sorted(owners)}.values():
-            env = self._variables_of_tests(tree, folder)
+            env = self._variables_of_tests(workdir, tree, folder)
             install_dependencies(workdir, tree, folder, env, timeout=TIMEOUT, afresh=self.install_afresh)
         self.install_afresh = False  # the merge base may use what the head has just installed
         self._versions = {folder: self._version(workdir, folder) for folder in self._present(tree)}
@@ -64,7 +65,7 @@ class ESLint(Linter):
                 if inner != folder and folder in upward(inner):
                     arguments.append(f"--ignore-pattern={posixpath.relpath(f'/{inner}', f'/{folder}')}/**")
             command = _command(workdir, folder, [*arguments, "."])
-            command = replace(command, env={"ESLINT_USE_FLAT_CONFIG": str(flat).lower()})
+            command = replace(command, env={**command.env, "ESLINT_USE_FLAT_CONFIG": str(flat).lower()})
             try:
                 output = LinterOutput(self.name, workdir, command, (0, _FINDINGS))
             except CannotEvaluate as error:
@@ -73,12 +74,19 @@ class ESLint(Linter):
             else:
                 yield from _findings(output, workdir, tree)
 
-    def _variables_of_tests(self, tree: Tree, folder: str) -> dict[str, str]:
+    def _variables_of_tests(self, workdir: Workdir, tree: Tree, folder: str) -> dict[str, str]:
         """With the same variables, the install is the one that the tests use, and is done once."""
         root = install_root(tree, folder)
         suites = (suite for suite in self.suites if suite.ecosystem == "javascript")
         first = next((suite for suite in suites if install_root(tree, suite.folder) == root), None)
-        return {each.name: each.value for each in first.needs.env} if first else {}
+        if not first:
+            return {}
+        # Without a sandbox, a service's usual address may be that of the user's own server.
+        services = first.needs.services if workdir.isolated else ()
+        try:
+            return expected_variables(services, first.needs.env)
+        except CannotEvaluate:  # an unknown image, which the tests report
+            return {}
 
     def _present(self, tree: Tree) -> dict[str, bool]:
         """Of a project that this side does not have, only the base's settings are there."""
@@ -129,7 +137,8 @@ def _findings(output: LinterOutput, workdir: Workdir, tree: Tree) -> list[Findin
 def _command(workdir: Workdir, folder: str, arguments: list[str]) -> Command:
     root = workdir.checkout.path
     programs = [posixpath.join(root, above, "node_modules/.bin") for above in upward(folder)]
-    return Command(["eslint", *arguments], cwd=folder, path=programs)
+    # The compile cache of ESLint 7 crashes where a newer Node.js resolves `require` to an ES module.
+    return Command(["eslint", *arguments], folder, {"DISABLE_V8_COMPILE_CACHE": "1"}, programs)
 
 
 def _projects(tree: Tree) -> dict[str, bool]:

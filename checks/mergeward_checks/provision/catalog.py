@@ -74,6 +74,7 @@ TOOLS = {
     "cargo-llvm-cov": Tool("cargo-llvm-cov", ("cargo-llvm-cov",), 2),
     "postgres": Tool("PostgreSQL", _PG_CLIENTS, 1, _POSTGRES),
     "pgvector": Tool("PostgreSQL with pgvector", _PG_CLIENTS, 1),
+    "postgis": Tool("PostgreSQL with PostGIS", _PG_CLIENTS, 1),
     "redis": Tool("Redis", ("redis-cli",), 1, "redis-server --version"),
     "mysql": Tool(
         "MySQL",
@@ -81,4 +82,6 @@ TOOLS = {
         2,
         "mysqld --version | grep -v MariaDB",
     ),
+    # The channel has only its client library.
+    "mariadb": Tool("MariaDB", (), 2, 'PATH="$PATH:/usr/sbin" mariadbd --version', downloadable=False),
 }

@@ -56,6 +56,7 @@ if ! test -d data; then
   locale=$(locale -a 2>/dev/null | grep -ixE '{locales}' | sort -r | head -n 1)
   $as initdb -D data --no-sync -E UTF8 --locale="${{locale:-C}}" --lc-messages=C {options}
   $as postgres --single -F -D data -c exit_on_error=on postgres <create.sql
+  $as postgres --single -F -D data -c exit_on_error=on {database} <extensions.sql
 fi
 rm -f data/postmaster.pid
 exec $as postgres -F -D data -p {port} -h {addresses} -k "" \\
@@ -71,6 +72,7 @@ class Postgres(Server):
     client_variables = ("PG", "POSTGRES", *_ANY_DATABASE)
     # Killed outright, it would leave a shared memory segment behind.
     stop = 'f=data/postmaster.pid; kill -QUIT "$(head -n 1 $f)" && while test -f $f; do sleep 0.02; done'
+    extensions: ClassVar[tuple[str, ...]] = ()  # that the image creates in its database
 
     def _account(self) -> tuple[str, str, str]:
         user = self.env.get("POSTGRES_USER", "postgres")
@@ -88,12 +90,19 @@ class Postgres(Server):
         start = _POSTGRES.format(
             locales=r"C\.utf-?8" if alpine else r"(en_US|C)\.utf-?8",
             options=shlex.join([f"--username={user}", "--pwfile=password", f"--auth={method}", *arguments]),
+            database=shlex.quote(database),
             port=port,
             addresses=",".join(addresses),
         )
         name = '"' + database.replace('"', '""') + '"'
         create = "" if database == "postgres" else f"CREATE DATABASE {name}\n"
-        return {"start": start, "password": f"{password}\n", "create.sql": create}
+        extensions = "".join(f"CREATE EXTENSION {each}\n" for each in self.extensions)
+        return {
+            "start": start,
+            "password": f"{password}\n",
+            "create.sql": create,
+            "extensions.sql": extensions,
+        }
 
     def variables(self, port: int) -> dict[str, str]:
         user, password, database = self._account()
@@ -103,6 +112,10 @@ class Postgres(Server):
 
     def address_variables(self, port: int) -> dict[str, str]:
         return {"PGHOST": "127.0.0.1", "PGPORT": str(port)}
+
+
+class PostGIS(Postgres):
+    extensions = ("postgis", "postgis_topology", "fuzzystrmatch")
 
 
 class Redis(Server):
@@ -130,10 +143,11 @@ exec mysqld "$@" --port={port} --bind-address={addresses} --socket=mysql.sock --
 
 class MySQL(Server):
     usual_port = 3306
-    schemes = ("mysql",)
+    schemes: ClassVar[tuple[str, ...]] = ("mysql",)
     port_variable = "MYSQL_TCP_PORT"
     ready = "ready for connections"
-    client_variables = ("MYSQL", *_ANY_DATABASE)
+    client_variables: ClassVar[tuple[str, ...]] = ("MYSQL", *_ANY_DATABASE)
+    script: ClassVar[str] = _MYSQL
 
     def files(self, addresses: Sequence[str], port: int) -> dict[str, str]:
         password = _sql_text(self._root_password())
@@ -151,7 +165,7 @@ class MySQL(Server):
                 f"CREATE USER IF NOT EXISTS {user} IDENTIFIED BY {_sql_text(self.env['MYSQL_PASSWORD'])}"
             )
             statements += [f"GRANT ALL ON {database}.* TO {user}"] if self._database() else []
-        start = _MYSQL.format(port=port, addresses=",".join(addresses))
+        start = self.script.format(port=port, addresses=",".join(addresses))
         return {"start": start, "create.sql": "".join(f"{statement};\n" for statement in statements)}
 
     def variables(self, port: int) -> dict[str, str]:
@@ -172,11 +186,39 @@ class MySQL(Server):
         return self.env.get("MYSQL_DATABASE", "test" if self.service.sets_variables else "")
 
 
+_MARIADB = """set -e
+PATH="$PATH:/usr/sbin"
+set -- --no-defaults --datadir="$PWD/data" --innodb-use-native-aio=0 --skip-name-resolve
+test -d data || mariadb-install-db "$@" --auth-root-authentication-method=normal --skip-test-db >/dev/null
+exec mariadbd "$@" --user="$(id -un)" --port={port} --bind-address={addresses} --socket=mysql.sock \\
+  --character-set-server=utf8mb4 --innodb-flush-log-at-trx-commit=2 --init-file="$PWD/create.sql"
+"""
+
+
+class MariaDB(MySQL):
+    schemes = ("mysql", "mariadb")
+    client_variables = ("MARIADB", *MySQL.client_variables)
+    script = _MARIADB
+
+    def __init__(self, service: Service, tool: str, wanted: Wanted) -> None:
+        super().__init__(service, tool, wanted)
+        own = ((name, value) for name, value in self.env.items() if name.startswith("MARIADB_"))
+        self.env |= {name.replace("MARIADB", "MYSQL", 1): value for name, value in own}
+
+    def files(self, addresses: Sequence[str], port: int) -> dict[str, str]:
+        """Its installer adds a root for each loopback address, which would go before the image's."""
+        files = super().files(addresses, port)
+        drop = "DROP USER IF EXISTS root@'127.0.0.1', root@'::1';\n"
+        return files | {"create.sql": drop + files["create.sql"]}
+
+
 _IMAGES: Mapping[str, tuple[type[Server], str]] = {
     "postgres": (Postgres, "postgres"),
     "pgvector/pgvector": (Postgres, "pgvector"),
+    "postgis/postgis": (PostGIS, "postgis"),
     "redis": (Redis, "redis"),
     "mysql": (MySQL, "mysql"),
+    "mariadb": (MariaDB, "mariadb"),
 }
 _REGISTRY = re.compile(r"^(.*/)?library/|^[^/]*[.:][^/]*/")
 

@@ -16,9 +16,10 @@ from mergeward_checks.provision.versions import show
 from mergeward_checks.sandbox.runner import INTERPRETER
 from mergeward_checks.workspace.protocol import HOST_NAME, Background, Command, Workdir
 from mergeward_core.base.errors import CannotEvaluate, Problem
-from mergeward_core.results.plan import Service
+from mergeward_core.results.plan import Service, Variable
 
 MAX_SERVICES = 10
+POLICY_ENV = "tests.env"
 _START_SECONDS = 300
 _STOP_SECONDS = 5
 _OUTPUT_KEPT = 8000
@@ -121,7 +122,10 @@ class Services:
         service, tool = server.service, TOOLS[server.tool]
         finder = Finder(self._workdir, server.tool)
         named = f"{service.source} asks for the service `{service.image}`, which could not be had"
-        if not (found := finder.find(server.wanted)):
+        found = finder.find(server.wanted)
+        if not (found or tool.downloadable):  # a distribution has one version
+            found = next(iter(finder.on_machine), None)
+        if not found:
             detail = (
                 f"{named}. {finder.why_not()} Install that version of {tool.title} on the machine that runs "
                 "the tests, or choose another with `tests.services` in .mergeward.yml."
@@ -198,6 +202,14 @@ class Services:
         instance.running.append(started)
         if not started.wait_for(ready, _START_SECONDS):
             raise _service_error(instance, "did not start", started.stop().output)
+
+
+def expected_variables(services: Sequence[Service], env: Sequence[Variable]) -> dict[str, str]:
+    """What a suite will have in a sandbox, without starting anything. Raises CannotEvaluate."""
+    variables = {each.name: each.value for each in env}
+    for server in [server_for(each) for each in reversed(services) if each.sets_variables]:
+        variables |= server.variables(server.port)
+    return variables | {each.name: each.value for each in env if each.source == POLICY_ENV}
 
 
 def check_running(instances: Sequence[Instance]) -> None:

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import replace
 
-from mergeward_checks.provision.services import Instance, Services
+from mergeward_checks.provision.services import POLICY_ENV, Instance, Services
 from mergeward_checks.provision.toolchains import POLICY_SOURCE, Provided, provide_toolchains
 from mergeward_checks.provision.version_files import named_version
 from mergeward_checks.suites.ecosystems.session import SuiteContext, SuiteSession, shell
@@ -13,7 +13,6 @@ from mergeward_core.policy.model import TOOLCHAINS, TestsPolicy
 from mergeward_core.project.layout import Layout
 from mergeward_core.results.plan import Needs, Plan, Service, Suite, Toolchain, Variable
 
-_POLICY_ENV = "tests.env"
 _TOOLCHAIN_OF = {"javascript": "node", "maven": "java", "gradle": "java"}  # the others have its name
 
 
@@ -36,7 +35,7 @@ def _needs(suite: Suite, layout: Layout, policy: TestsPolicy) -> Needs:
     services, env = suite.needs.services, suite.needs.env
     if policy.services is not None:
         services = tuple(Service(image, "tests.services", sets_variables=True) for image in policy.services)
-    env = (*env, *(Variable(name, value, _POLICY_ENV) for name, value in policy.env))
+    env = (*env, *(Variable(name, value, POLICY_ENV) for name, value in policy.env))
     return replace(
         suite.needs,
         toolchains=tuple({each.name: each for each in toolchains}.values()),
@@ -64,7 +63,7 @@ class Provisioner:
         provided = provide_toolchains(context.workdir, needs.toolchains, suite.folder, _own_toolchain(suite))
         of_tools = provided.env.items()
         provided.env = provided.env | {each.name: each.value for each in needs.env}
-        fixed = {each.name for each in needs.env if each.source == _POLICY_ENV}
+        fixed = {each.name for each in needs.env if each.source == POLICY_ENV}
         instances = self._services.provide(needs.services, provided, fixed)
         context.notes += [note for note in provided.notes if note not in context.notes]
         self._given.append((provided, instances))

@@ -34,6 +34,7 @@ PACKAGES = {
     "cargo-llvm-cov": ("cargo-llvm-cov",),
     "postgres": ("postgresql",),
     "pgvector": ("postgresql", "pgvector"),
+    "postgis": ("postgresql", "postgis"),
     "redis": ("redis-server",),
     "mysql": ("mysql-server", "mysql-client"),
 }
@@ -148,8 +149,10 @@ class JobPackages:
             raise ValueError(f"{version!r} is not a version")
         name, (first, *others) = self._entry(tool, version), PACKAGES[tool]
         if name not in self._shared:
+            # PostGIS is built for only some releases of each PostgreSQL series.
+            spec = f"{first} {version.partition('.')[0]}.*" if tool == "postgis" else f"{first} =={version}"
             try:
-                self._shared[name] = self._share(name, [f"{first} =={version}", *others])
+                self._shared[name] = self._share(name, [spec, *others])
             except OSError as error:
                 raise _unusable(error) from None
         return self._shared[name]

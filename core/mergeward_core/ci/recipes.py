@@ -18,6 +18,7 @@ _MAX_NAMED = 40
 _SHOWN = 60
 _PICKS_SOME = re.compile(r"(-[kmt]|--?(tag|run|group|filter)) (?!\(?not |~)")
 _ALTERS_PROJECT = re.compile(r" (add|install|i) |^(sed|perl|patch|jq) ")
+_NVM = re.compile(r"nvm (?:install|use) (?:--\S+ )?v?(\d[\d.]*)")
 _PROVIDED_SERVICE = re.compile(r"postgres|postgis|pgvector|redis|valkey|mysql|mariadb")
 # These would redirect the install or the measurement, which are ours.
 _RESERVED = re.compile(
@@ -109,7 +110,7 @@ def candidate(job: WorkflowJob, commands: Sequence[JobCommand], subject: Subject
     # A variable that only the test step has must not reach the install, unless we run no such step.
     shared = last.script.env if not tests else _unchanged(job, before)
     needs = Needs(
-        _toolchains(last, subject),
+        _toolchains(before, subject),
         (*job.services, *(service for each in before for service in each.services)),
         tuple(Variable(name, value, job.source) for name, value in _literal(shared) if not _has_path(value)),
     )
@@ -217,9 +218,14 @@ def _has_path(value: str) -> bool:
     return WORKSPACE in value or TEMP in value
 
 
-def _toolchains(test: JobCommand, subject: Subject) -> tuple[Toolchain, ...]:
+def _toolchains(commands: Sequence[JobCommand], subject: Subject) -> tuple[Toolchain, ...]:
+    """Of the last command, which runs the tests."""
+    test = commands[-1]
     if test.python and matrix.version_rank("python", test.python) <= 5:  # older ones have no tools left
         return (Toolchain("python", test.python, test.script.source),)
+    for each in reversed(commands) if subject.toolchain == "node" else ():
+        if found := _NVM.fullmatch(" ".join(each.words)):
+            return (Toolchain("node", found[1], each.script.source),)
     return tuple(each for each in test.toolchains if each.name == subject.toolchain)
 
 

@@ -6,9 +6,11 @@ import pytest
 
 from mergeward_checks.provision.addresses import redirect
 from mergeward_checks.provision.servers import server_for
+from mergeward_checks.provision.services import expected_variables
 from mergeward_checks.provision.sockets import bind, is_in_use
 from mergeward_core.base.errors import CannotEvaluate
 from mergeward_core.results.plan import Needs, Service, Variable
+from tests.support.tools import needs
 
 ACCOUNT = (("POSTGRES_USER", "shop"), ("POSTGRES_PASSWORD", "it's"), ("POSTGRES_DB", 'my "orders"'))
 
@@ -35,6 +37,13 @@ def test_listed_services_set_the_usual_variables_and_start_fresh(equipped):
             assert job.says('redis-cli -u "$REDIS_URL" incr n') == "1"
 
 
+def test_the_linters_install_gets_the_variables_of_the_tests_so_that_they_share_it(equipped):
+    env = (Variable("REDIS_URL", "a", "ci"), Variable("PGUSER", "b", "tests.env"))
+    services = listed("postgres:16", "redis:7").services
+    with equipped(Needs(services=services, env=env)) as job:
+        assert job.sessions[0].env == {"CI": "true"} | expected_variables(services, env)
+
+
 def test_mysql_has_the_images_accounts(equipped):
     env = {
         "MYSQL_ROOT_PASSWORD": "r'",
@@ -45,6 +54,28 @@ def test_mysql_has_the_images_accounts(equipped):
     with equipped(Needs(services=(Service("mysql:8.0", "ci", "mysql", tuple(env.items())),))) as job:
         job.says("MYSQL_PWD=p mysql -h mysql -u shop orders -e 'create table t (n int)'")
         assert job.says("""MYSQL_PWD="r'" mysql -h 127.0.0.1 -u root -Ne 'show tables' orders""") == "t"
+
+
+@needs("mariadb-install-db", "mariadb")
+def test_mariadb_has_the_images_accounts_and_says_that_it_is_the_machines_version(equipped):
+    env = {
+        "MARIADB_ROOT_PASSWORD": "r",
+        "MARIADB_DATABASE": "a",
+        "MYSQL_USER": "shop",
+        "MARIADB_PASSWORD": "p",
+    }
+    with equipped(Needs(services=(Service("mariadb:99", "ci", "db", tuple(env.items())),))) as job:
+        job.says("MYSQL_PWD=p mariadb -h db -u shop a -e 'create table t (n int)'")
+        assert job.says("MYSQL_PWD=r mariadb -h 127.0.0.1 -u root -Ne 'show tables' a") == "t"
+        assert "Access denied" in job.run("mariadb -h 127.0.0.1 -u root").output
+        assert "`mariadb:99`, which could not be had, so MariaDB 1" in job.notes[0]
+
+
+def test_postgis_has_its_extension_and_projections(equipped):
+    with equipped(listed("postgis/postgis:16-3.4")) as job:
+        moved = "ST_X(ST_Transform(ST_SetSRID(ST_Point(1, 0), 4326), 3857))::int"
+        assert job.says(f"psql -Atc 'select {moved}'") == "111319"
+        assert job.says("psql -Atc 'show server_version'").startswith("16.")
 
 
 def test_two_containers_of_one_image_each_have_the_usual_port(equipped):
@@ -73,7 +104,7 @@ def test_a_service_that_cannot_start_shows_why(equipped):
     assert "--nonsense" in raised.value.problem.output
 
 
-@pytest.mark.parametrize("image", ["mongo:7", "bitnami/postgresql", "acme/postgres:16", "mariadb"])
+@pytest.mark.parametrize("image", ["mongo:7", "bitnami/postgresql", "acme/postgres:16"])
 def test_an_unknown_image_is_refused_with_the_way_out(image):
     with pytest.raises(CannotEvaluate, match=r"Unknown service.*`tests\.services`"):
         server_for(Service(image, "ci"))

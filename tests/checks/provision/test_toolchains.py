@@ -114,3 +114,10 @@ def test_a_downloaded_go_has_its_own_root_and_the_machines_c_compiler(equipped):
     with equipped(needs("go", "1.22"), ecosystem="go") as job:
         assert "go1.22." in job.says("go tool compile -V")
         assert job.says('"$(go env CC)" --version >/dev/null && go env CGO_ENABLED') == "1"
+
+
+def test_a_downloaded_ruby_runs_bundler_and_compiles_extensions(equipped):
+    files = {"extconf.rb": 'require "mkmf"\ncreate_makefile "a"\n', "a.c": "void Init_a(void) {}\n"}
+    with equipped(needs("ruby", "3.3"), ecosystem="ruby", files=files) as job:
+        assert job.says("ruby -e 'print RUBY_VERSION'").startswith("3.3.")
+        job.says("bundle --version && ruby extconf.rb && make && ruby -r./a -rminitest -rcoverage -e 1")

@@ -358,3 +358,8 @@ def test_npms_settings_in_the_home_folder_are_not_changed_from_inside_a_conditio
     files = NODE | workflow("if true; then npm config set package-lock false; fi", "npm test")
     assert preparing_of(files) == []
     assert "(it changes the machine)" in notes_of(files)
+
+
+def test_the_node_that_nvm_installs_is_the_tests_version():
+    [node] = suite_of(NODE | workflow("nvm install --default 22.1", "npm test")).needs.toolchains
+    assert (node.name, node.version) == ("node", "22.1")
