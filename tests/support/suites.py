@@ -8,7 +8,7 @@ from mergeward_checks.git import Repository
 from mergeward_checks.process import Cancel
 from mergeward_checks.suites import make_plan, measure
 from mergeward_checks.suites.ecosystems.session import SuiteContext
-from mergeward_checks.suites.measuring import install_suites
+from mergeward_checks.suites.measuring import RunOptions, install_suites
 from mergeward_checks.workspace.host import Host
 from mergeward_core.coverage.gate import judge
 from mergeward_core.coverage.measurement import Measurement
@@ -98,5 +98,5 @@ class Bench:
                 mirror, scope=None, cancel=cancel, log=log.append, variables=variables or {}
             )
             plan = make_plan(change.head, change.base, policy)
-            measurement = measure(plan, workspace, change.head, policy, sonar=sonar)
+            measurement = measure(plan, workspace, change.head, policy, RunOptions(sonar))
             return Measured(measurement, judge(change, measurement, policy), "".join(log))

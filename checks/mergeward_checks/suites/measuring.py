@@ -1,7 +1,7 @@
 """Installs and runs a plan's suites."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TypeVar
@@ -16,9 +16,10 @@ from mergeward_checks.suites.retrying import failures_at_base, retry
 from mergeward_checks.suites.sonar import Scan, Sonar
 from mergeward_checks.workspace.protocol import Workspace
 from mergeward_core.base.errors import CannotEvaluate, Problem
-from mergeward_core.coverage.hits import Coverage, Lines
+from mergeward_core.coverage.hits import Coverage
 from mergeward_core.coverage.measurement import Measurement
 from mergeward_core.coverage.reports import Report, read_reports
+from mergeward_core.coverage.suite_results import SuiteResult, SuiteResults, merge_coverage
 from mergeward_core.policy.model import CoveragePolicy
 from mergeward_core.project.layout import Layout
 from mergeward_core.project.tree import Tree
@@ -34,55 +35,62 @@ class PlannedSuite:
     suite: Suite
     runner: SuiteRunner
     problem: Problem | None = None  # why it could not be installed
+    notes: list[str] = field(default_factory=list)  # those of the context that came from its steps
 
 
-@dataclass
-class _Progress:
-    """What a measurement has so far. It is kept when something stops the rest."""
+@dataclass(frozen=True)
+class RunOptions:
+    sonar: Sonar | None = None
+    strip_prefixes: Sequence[str] = ()
+    # Whether to run a failed test again. With it the caller judges each suite's failures and problem,
+    # and without it those are the measurement's problem too.
+    retries: Callable[[TestId], bool] | None = None
+    install_afresh: bool = False
 
-    suites: list[SuiteCases] = field(default_factory=list)
-    coverage: Coverage | None = None
-    report_problem: Problem | None = None
+
+_USUAL = RunOptions()
 
 
 def measure(
-    plan: Plan,
-    workspace: Workspace,
-    head: Tree,
-    policy: CoveragePolicy,
-    *,
-    sonar: Sonar | None = None,
-    strip_prefixes: Sequence[str] = (),
-    retries: Callable[[TestId], bool] | None = None,
-    install_afresh: bool = False,
+    plan: Plan, workspace: Workspace, head: Tree, policy: CoveragePolicy, options: RunOptions = _USUAL
 ) -> Measurement:
-    """Whatever stops the run is the measurement's problem. Only Cancelled is raised.
+    """Whatever stops the run is the measurement's problem. Only Cancelled is raised."""
+    log_plan(plan, workspace)
+    results = run_suites(plan, workspace, head, policy, options)
+    return results.measurement(plan, failures_are_judged=bool(options.retries))
 
-    `retries` says whether to run a failed test again, and the caller then judges each suite's failures
-    and problem. Without it, those are the measurement's problem too.
-    """
+
+def log_plan(plan: Plan, workspace: Workspace) -> None:
     for suite in plan.suites:
         workspace.log(f"Plan: {suite.runner} in {suite.folder or 'the root'} (found {suite.reason})")
         for line in suite.needs.describe():
             workspace.log(f"  with {line}")
     for note in plan.notes:
         workspace.log(note)
-    if not plan.suites:
-        return Measurement(plan=plan)
+
+
+def run_suites(
+    plan: Plan,
+    workspace: Workspace,
+    head: Tree,
+    policy: CoveragePolicy,
+    options: RunOptions,
+    only: Collection[SuiteKey] | None = None,
+) -> SuiteResults:
+    """Runs the plan's suites, or `only` some, in one workdir. Only Cancelled is raised."""
+    if not any(only is None or suite.key in only for suite in plan.suites):
+        return SuiteResults()
     context = stopped = None
-    done = _Progress()
+    done: list[SuiteResult] = []  # kept when something stops the rest
     try:
         with workspace.open(head.sha) as workdir:
             context = SuiteContext(workdir, Layout(head), policy.timeout, plan.suites, bool(policy.setup))
-            context.install_afresh = install_afresh
-            _test_all(context, install_suites(context, policy), done, sonar, strip_prefixes, retries)
+            context.install_afresh = options.install_afresh
+            _test_all(context, install_suites(context, policy, only), options, done)
     except CannotEvaluate as error:
         stopped = error.problem
-    of_suites = () if retries else (each.failure or each.problem for each in done.suites)
-    problem = stopped or next(filter(None, of_suites), None) or done.report_problem
     timings, notes = (tuple(context.timings), tuple(context.notes)) if context else ((), ())
-    coverage = None if problem else done.coverage
-    return Measurement(coverage, problem, plan, timings, notes, tuple(done.suites), stopped)
+    return SuiteResults(tuple(done), stopped, timings, notes)
 
 
 def run_at_base(
@@ -166,7 +174,7 @@ def install_suites(
         if policy.setup or suite in wanted
     ]
     for each in planned:  # all first, so that a missing toolchain is reported at once
-        with each.runner.session.timed(f"prepare {each.suite.ecosystem}"):
+        with _step(context, each.notes), each.runner.session.timed(f"prepare {each.suite.ecosystem}"):
             each.runner.prepare()
     sessions = [each.runner.session for each in planned]
     if policy.setup:
@@ -181,7 +189,7 @@ def install_suites(
 def _installed(planned: PlannedSuite) -> PlannedSuite:
     session = planned.runner.session
     try:
-        with session.timed(f"install {planned.suite.ecosystem}"):
+        with _step(session.context, planned.notes), session.timed(f"install {planned.suite.ecosystem}"):
             planned.runner.install()
     except CannotEvaluate as error:
         if session.context.is_out_of_time:
@@ -191,78 +199,66 @@ def _installed(planned: PlannedSuite) -> PlannedSuite:
 
 
 def _test_all(
-    context: SuiteContext,
-    planned: Sequence[PlannedSuite],
-    done: _Progress,
-    sonar: Sonar | None,
-    strip_prefixes: Sequence[str],
-    retries: Callable[[TestId], bool] | None,
+    context: SuiteContext, planned: Sequence[PlannedSuite], options: RunOptions, done: list[SuiteResult]
 ) -> None:
     """Every suite runs once before any test runs again, so that retries cannot use up another's time."""
-
-    def read(reports: Sequence[Report]) -> Coverage:
-        root = context.workdir.checkout.path
-        return read_reports(reports, context.layout.tree, root=root, strip_prefixes=strip_prefixes)
-
+    root = context.workdir.checkout.path
+    read = partial(read_reports, tree=context.layout.tree, root=root, strip_prefixes=options.strip_prefixes)
     runs: list[SuiteRun] = []
     reports: list[Report] = []
     with ExitStack() as stack:
-        scan = stack.enter_context(Scan(sonar, context)) if sonar else None
+        scan = stack.enter_context(Scan(options.sonar, context)) if options.sonar else None
         for each in planned:
             if scan and _builds_dotnet(each.suite):
                 scan.begin_dotnet(reports)
             started, run = context.spent, _first_run(each)
             runs.append(run)
             reports += run.reports
-            seconds, files = context.spent - started, each.runner.session.files
-            done.suites.append(
-                SuiteCases(each.suite, run.cases, run.problem, seconds, run.failure, files=files)
-            )
+            session, seconds = each.runner.session, context.spent - started
+            tests = SuiteCases(each.suite, run.cases, run.problem, seconds, run.failure, files=session.files)
+            done.append(_with_reports(SuiteResult(tests, notes=tuple(each.notes)), run, read))
             if run.problem and context.is_out_of_time:
                 return
-        try:
-            done.coverage = read(reports)
-            if scan and not any(run.failure or run.problem or run.missing_report for run in runs):
+        is_measured = all(each.coverage and not each.unreadable_report for each in done)
+        if scan and is_measured and not any(run.failure or run.problem or run.missing_report for run in runs):
+            try:
                 scan.send(reports)
-        except CannotEvaluate as error:
-            done.report_problem = error.problem
+            except CannotEvaluate as error:
+                done[-1] = replace(done[-1], unreadable_report=error.problem)
     for index, each in enumerate(planned):
-        if retries and runs[index].failure:
-            again, before = retry(each.runner, runs[index], retries), done.suites[index]
-            done.suites[index] = replace(
+        if options.retries and runs[index].failure:
+            again, before = retry(each.runner, runs[index], options.retries), done[index].tests
+            tests = replace(
                 before, cases=before.cases + again.cases, problem=again.problem, recurrences=again.recurrences
             )
+            done[index] = replace(done[index], tests=tests)
             if again.whole and again.whole.reports:  # a flaky test reaches more lines when it passes
-                runs[index] = again.whole
-                _add_coverage(done, partial(read, again.whole.reports), replaces_error=len(planned) == 1)
-    # Beside other suites' reports, a failing suite may lack its own: its changed files are then unmeasured.
-    missing = (run.missing_report for run in runs if not (run.failure and not run.reports and done.coverage))
-    done.report_problem = next(filter(None, missing), done.report_problem)
+                done[index] = _with_reports(done[index], again.whole, read)
 
 
 def _first_run(planned: PlannedSuite) -> SuiteRun:
     if planned.problem:
         return SuiteRun(problem=planned.problem)
-    ecosystem = planned.suite.ecosystem
-    with planned.runner.session.timed("test" if ecosystem == COMMAND else f"test {ecosystem}"):
+    ecosystem, session = planned.suite.ecosystem, planned.runner.session
+    with (
+        _step(session.context, planned.notes),
+        session.timed("test" if ecosystem == COMMAND else f"test {ecosystem}"),
+    ):
         return planned.runner.test()
 
 
-def _add_coverage(done: _Progress, read: Callable[[], Coverage], *, replaces_error: bool) -> None:
-    """`replaces_error` where these are all of the reports, so that the first run need not have had any."""
+def _with_reports(
+    result: SuiteResult, run: SuiteRun, read: Callable[[Sequence[Report]], Coverage]
+) -> SuiteResult:
+    """Adds the run's coverage to that of an earlier attempt."""
+    result = replace(result, missing_report=run.missing_report)
+    if not run.reports:
+        return result
     try:
-        more = read()
+        parts = [*filter(None, [result.coverage]), read(run.reports)]
     except CannotEvaluate as error:
-        done.report_problem = error.problem
-        return
-    if earlier := done.coverage:
-        both = earlier.files.keys() & more.files.keys()
-        merged = {path: Lines.merge([earlier.files[path], more.files[path]]) for path in both}
-        done.coverage = Coverage(
-            {**earlier.files, **more.files, **merged}, {**earlier.ambiguous, **more.ambiguous}
-        )
-    elif replaces_error:
-        done.coverage, done.report_problem = more, None
+        return replace(result, unreadable_report=error.problem)
+    return replace(result, coverage=merge_coverage(parts), unreadable_report=None)
 
 
 def _builds_dotnet(suite: Suite) -> bool:
@@ -273,10 +269,20 @@ def _planned(
     context: SuiteContext, provisioner: Provisioner, suite: Suite, number: int, policy: CoveragePolicy
 ) -> PlannedSuite:
     session = SuiteSession(context, suite.folder, f"{suite.ecosystem}-{number}")
-    provisioner.equip(session, suite)
-    if policy.command:
-        return PlannedSuite(suite, OwnCommand(session, policy.command, policy.reports))
-    return PlannedSuite(suite, ECOSYSTEMS[suite.ecosystem](session))
+    notes: list[str] = []
+    with _step(context, notes):
+        provisioner.equip(session, suite)
+        if policy.command:
+            return PlannedSuite(suite, OwnCommand(session, policy.command, policy.reports), notes=notes)
+        return PlannedSuite(suite, ECOSYSTEMS[suite.ecosystem](session), notes=notes)
+
+
+@contextmanager
+def _step(context: SuiteContext, notes: list[str]) -> Iterator[None]:
+    """Work that is one suite's own."""
+    before = len(context.notes)
+    yield
+    notes += context.notes[before:]
 
 
 def _set_up(setup: SuiteSession, script: str) -> None:

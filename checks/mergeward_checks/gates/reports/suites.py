@@ -11,7 +11,7 @@ from mergeward_checks.gates.reports.attribution import BaseAnswers, Questions, q
 from mergeward_checks.gates.reports.stopped_files import FilesAtBase, with_stopped_files
 from mergeward_checks.gates.reports.stored_tests import dump_tests, stored_tests, tests_key
 from mergeward_checks.suites import make_plan, measure
-from mergeward_checks.suites.measuring import list_at_base, run_at_base
+from mergeward_checks.suites.measuring import RunOptions, list_at_base, run_at_base
 from mergeward_checks.suites.needs import with_needs
 from mergeward_checks.suites.sonar import Sonar
 from mergeward_checks.workspace.protocol import Workspace
@@ -69,16 +69,13 @@ class SuiteReports:
             why = f"reused from run {run_id}, which tested the same tree in the same way."
             self.workspace.log(note := f"Coverage was {why}")
             return Measured(replace(measurement, notes=(note,))), (f"The results were {why}",)
-        measurement = measure(
-            plan,
-            self.workspace,
-            inputs.head,
-            inputs.policy.coverage,
+        options = RunOptions(
             sonar=self.sonar,
             strip_prefixes=self.strip_prefixes,
             retries=(lambda id: not quarantine.holds(id)) if inputs.policy.tests_enabled else None,
             install_afresh=inputs.rerun,
         )
+        measurement = measure(plan, self.workspace, inputs.head, inputs.policy.coverage, options)
         writes: tuple[CacheWrite, ...] = ()
         if inputs.cache and plan.suites:
             content = None if measurement.tests_problem else dump_tests(measurement.suites)
