@@ -9,6 +9,7 @@ from mergeward_core.coverage.gate import judge, judge_branch
 from mergeward_core.coverage.hits import Coverage
 from mergeward_core.coverage.result import CoverageResult
 from mergeward_core.diff.change import Change
+from mergeward_core.project.languages import family_of
 from mergeward_core.render.listing import change_listing, page_excerpts
 from mergeward_core.render.wording import threshold
 from mergeward_core.verdict import COVERAGE, Gate
@@ -67,7 +68,21 @@ def evaluate(gate: Gate, inputs: Inputs) -> Evaluation:
 def _judge(gate: Gate, change: Change, inputs: Inputs) -> CoverageResult:
     measurement, ungated = inputs.measured().measurement, inputs.ungated.get(gate.key, "")
     baseline = _baseline(change, inputs) if measurement.coverage and inputs.cache else None
-    return judge(change, measurement, inputs.policy.coverage, baseline=baseline, ungated=ungated)
+    result = judge(change, measurement, inputs.policy.coverage, baseline=baseline, ungated=ungated)
+    if baseline is None and (baseline := _baseline_for_languages(result, change, inputs)):
+        return judge(change, measurement, inputs.policy.coverage, baseline=baseline, ungated=ungated)
+    return result
+
+
+def _baseline_for_languages(result: CoverageResult, change: Change, inputs: Inputs) -> Coverage | None:
+    """A language that no report measures is red, and not grey, if the merge base's reports measure it."""
+    if not (result.unmeasured_languages and result.plan and result.plan.suites):
+        return None
+    from mergeward_checks.gates.reports.merge_base import may_measure, measure_base  # slow to import
+
+    families = {family_of(file.path) for file in result.files if file.unproven and file.status == "other"}
+    why = f"to see whether it measures {', '.join(result.unmeasured_languages)}"
+    return measure_base(inputs, change.base, why) if may_measure(inputs, change.base, families) else None
 
 
 def _baseline(change: Change, inputs: Inputs) -> Coverage | None:

@@ -243,3 +243,12 @@ def test_the_policys_python_goes_before_the_projects_pin(checkout, downloads):
     shop = checkout(samples.PYTHON | named)
     shop.change({"tests/test_version.py": check})
     assert shop.local(MERGEWARD_TOOLCHAIN_DIR=str(downloads.folder)).returncode == 0
+
+
+@pytest.mark.parametrize(("at_base", "code", "result"), [("a.py b.js", 1, "fail"), ("a.py", 0, "unproven")])
+def test_a_language_that_the_change_drops_from_the_reports_is_red(checkout, at_base, code, result):
+    command = r"for f in $(cat measured); do printf 'SF:%s\nDA:1,1\nend_of_record\n' $f; done > lcov.info"
+    shop = checkout({"a.py": "run()\n", "b.js": "run();\n", "measured": at_base})
+    shop.change({"b.js": "run();\nstop();\n", "measured": "a.py\n"})
+    done = shop.local("--test-command", command)
+    assert (done.returncode, shop.result["coverage_result"]) == (code, result)
