@@ -53,14 +53,21 @@ class StatementCounter:
         self._ignored = ignored
         self._own_listed: dict[Statement, list[int]] = {}
 
-    def count(self, lines: Iterable[int]) -> set[Count]:
-        """One for each statement. It is missed if any of its lines among these is."""
+    def count(
+        self, lines: Iterable[int], is_old: Callable[[Statement], bool] = lambda one: False
+    ) -> set[Count]:
+        """One for each statement. It is missed if any of its lines among these is.
+
+        `is_old` says whether the base had a statement with the same code of its own.
+        """
         counts: dict[Statement | int, Count] = {}
         for line in lines:
             statements = self._source.statements_at(line)
             if (statement := _innermost(statements)) and (count := self._count_line(line, statement)):
                 key = line if statement.is_guess else statement
                 count = self._refined(count, line) if count.ran and not statement.is_guess else count
+                if count.ran and self._is_unrecorded_callback(statement, line, is_old):
+                    count = Count(False, count.line, is_known=False)
                 counts[key] = min(count, counts.get(key, count))
         return set(counts.values())
 
@@ -105,6 +112,15 @@ class StatementCounter:
         verdicts = [self._reached(one) for one in self._source.statements_at(line) if one.runs]
         verdicts.append(self._has_run_dependents(line))
         return Count(all(verdicts), count.line, is_known=False in verdicts or None not in verdicts)
+
+    def _is_unrecorded_callback(
+        self, statement: Statement, line: int, is_old: Callable[[Statement], bool]
+    ) -> bool:
+        """Whether only a callback changed, and the line's hit may be that of the call around it."""
+        if statement.function is None or statement.is_guess or not self._is_shared(line, statement):
+            return False
+        outer = (one for one in self._source.statements_at(line) if one.depth < statement.depth)
+        return statement.function not in self._was_called and all(map(is_old, outer))
 
     def _has_run_dependents(self, line: int) -> bool | None:
         if not (inner := dependent_statements(self._source, line)):

@@ -5,7 +5,15 @@ from collections.abc import Sequence, Set
 from mergeward_core.coverage.branches import Branches
 from mergeward_core.coverage.calls import Calls
 from mergeward_core.project.languages import family_of
-from mergeward_core.project.syntax.flow import Flow, around, depends_on, has_choice, keyword, leaves, words
+from mergeward_core.project.syntax.flow import (
+    Flow,
+    around,
+    has_choice,
+    is_conditional,
+    keyword,
+    leaves,
+    words,
+)
 from mergeward_core.project.syntax.outline import Statement
 from mergeward_core.project.syntax.source import Source
 
@@ -16,7 +24,7 @@ def dependent_statements(source: Source, line: int) -> list[Statement]:
     return [
         one
         for one in on_line[1:]
-        if one.runs and one.first == line and not one.has_children and depends_on(one, line)
+        if one.runs and one.first == line and is_conditional(one, line)
         if leaves(one) or one.kind.endswith(("statement", "declaration"))
     ]
 

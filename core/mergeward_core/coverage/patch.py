@@ -89,7 +89,9 @@ def _count_lines(
         if simple := _count_simple(result, edit, source, lines):
             return simple
         ignored = cache(partial(statuses.ignored_lines, source))
-        count = StatementCounter(source, lines, ignored, partial(throws.was_reached, source)).count
+        counter = StatementCounter(source, lines, ignored, partial(throws.was_reached, source))
+        removed = cache(lambda: {one.spelling for one in edit.removed_statements})
+        count = partial(counter.count, is_old=lambda one: one.spelling in removed())
     changed = changed - source.test_lines
     spared = {line for line in changed if all(one in same for one in source.statements_at(line))}
     counts = count(changed - spared)

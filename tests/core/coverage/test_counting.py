@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 from mergeward_core.base.outcome import Outcome
+from mergeward_core.coverage.branches import Branches
 from mergeward_core.coverage.calls import Function
 from mergeward_core.coverage.gate import judge
 from mergeward_core.coverage.hits import Coverage
@@ -302,3 +303,39 @@ def test_a_components_markup_counts_only_where_it_is_listed_and_is_never_taken_f
         ((), (4,)),
         ((), ()),
     )
+
+
+@pytest.mark.parametrize(
+    ("path", "guard"),
+    [
+        ("a.py", "if a: return 1"),
+        ("a.c", "if (a) return 1;"),
+        ("a.cpp", "if (a) { return 1; }"),
+        ("A.java", "if (a) return 1;"),
+        ("A.cs", "if (a) throw new E();"),
+        ("A.kt", "if (a) return"),
+        ("a.php", "if ($a) return 1;"),
+        ("a.rs", "if a { return; }"),
+        ("a.swift", "if a { return }"),
+    ],
+)
+@pytest.mark.parametrize(
+    ("marks", "taken", "expected"),
+    [("  ++", 2, ((3,), ())), ("  ++", 1, ((), (3,))), ("  +-", 1, ((3,), ())), ("  ++", None, ((), ()))],
+    ids=["both ways", "never", "always", "no branch data"],
+)
+def test_a_statement_under_a_condition_on_its_line_counts_as_the_branches_show(
+    path, guard, marks, taken, expected
+):
+    lines = coverage_of({path: marks}).files[path]
+    lines = lines.with_branches(lambda: {3: Branches(taken, 2)}) if taken else lines
+    change = change_of({path: function(path, "stop();")}, {path: function(path, guard, "stop();")})
+    (result,) = judge(change, Measurement(Coverage({path: lines})), CoveragePolicy()).files
+    assert (result.covered, result.missing) == expected
+
+
+@pytest.mark.parametrize("path", ["a.py", "a.rb"])
+def test_an_edit_only_in_a_callback_that_has_no_record_does_not_take_the_calls_hit(path):
+    before, after = (function(path, CALLBACKS[path].replace("BODY", f" run({n})")) for n in (1, 2))
+    assert file_verdict(path, before, after, " ++").unproven == (3,)
+    assert file_verdict(path, before, after.replace("each", "every"), " ++").covered == (3,)

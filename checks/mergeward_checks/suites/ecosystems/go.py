@@ -89,7 +89,11 @@ class Go(Ecosystem):
         session = self.session
         # With -coverpkg a package's tests count for the others that they call.
         cover = ["-coverpkg=./...", f"-coverprofile={session.scratch(profile)}"]
-        argv = ["go", "test", "-json", "-count=1", *cover, *self._arguments(command, only)]
+        arguments = self._arguments(command, only)
+        # Counts show what ran after a panic. The race detector has a mode of its own, which counts too.
+        flags = [*arguments, (session.env | self.steps.env(command)).get("GOFLAGS", "")]
+        cover += [] if re.search(r"-race|-covermode", " ".join(flags)) else ["-covermode=count"]
+        argv = ["go", "test", "-json", "-count=1", *cover, *arguments]
         finished = session.run(
             self.steps.after_preamble(command, argv), env=self.steps.env(command), stdout="events"
         )

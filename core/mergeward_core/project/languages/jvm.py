@@ -25,6 +25,11 @@ def _java_field(node: Node) -> Role | None:
     return None if any(one.child_by_field_name("value") for one in declarators) else "type"
 
 
+def _kotlin_jump(node: Node) -> Role | None:
+    """As the body of an `if`, though not after `?:`."""
+    return "statement" if node.parent and node.parent.type == "if_expression" else None
+
+
 def _kotlin_class(node: Node) -> Role | None:
     """An interface, or an annotation class, has no constructor to run."""
     words = (word for child in node.children if child.type == "modifiers" for word in child.children)
@@ -75,7 +80,11 @@ _KOTLIN_SYNTAX = Syntax(
         "comment": "shebang",
         "text": "string_literal multiline_string_literal character_literal",
     },
-    refine={"class_declaration": _kotlin_class, "property_declaration": _kotlin_property},
+    refine={
+        "class_declaration": _kotlin_class,
+        "property_declaration": _kotlin_property,
+        **dict.fromkeys(["return_expression", "throw_expression"], _kotlin_jump),
+    },
 )
 _TESTS = Tests(
     folder=r"(?:^|/)src/(?:it|testFixtures|\w+Test)/",

@@ -56,8 +56,11 @@ def around(statement: Statement) -> Iterator[Statement]:
         outer = outer.parent
 
 
-def depends_on(statement: Statement, line: int) -> bool:
-    """Whether a condition, a loop or a handler on that line decides if it runs."""
+def is_conditional(statement: Statement, line: int) -> bool:
+    """Whether it is directly in a condition, a loop or a handler on that line, and is none itself."""
+    outer = next(around(statement), None)
+    if not outer or keyword(outer) not in _CONDITIONS or keyword(statement) in _CONDITIONS | _CLAUSES:
+        return False
     return any(line in outer.lines and keyword(outer) in _CONDITIONS for outer in around(statement))
 
 
