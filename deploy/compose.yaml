@@ -23,6 +23,9 @@ services:
       - seccomp=unconfined
       - apparmor=unconfined
       - systempaths=unconfined
+      # Hands the container's cgroup to its user, so that each command can get one below it.
+      - ${CGROUP_OPTION:-writable-cgroups=true}
+    cgroup: private
     mem_limit: ${MEMORY_LIMIT:-16g}
     pids_limit: 20000
     ulimits:

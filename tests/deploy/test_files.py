@@ -13,7 +13,7 @@ from mergeward_app.config.settings import PREFIX, Settings
 from tests.support.tools import MERGEWARD, needs
 
 DEPLOY = Path(__file__).parents[2] / "deploy"
-UNCONFINED = {"seccomp=unconfined", "apparmor=unconfined", "systempaths=unconfined"}
+UNCONFINED = {"seccomp=unconfined", "apparmor=unconfined", "systempaths=unconfined", "writable-cgroups=true"}
 DOTENV = "DOMAIN=ci.example.com\nPOSTGRES_PASSWORD=p@ss/word\nMERGEWARD_JOBS=6\n"
 
 
@@ -74,6 +74,14 @@ def test_compose_publishes_only_caddy_and_lets_the_sandbox_start(compose):
     assert services["mergeward"]["environment"]["MERGEWARD_PUBLIC_URL"] == "https://ci.example.com"
     assert services["mergeward"]["environment"]["MERGEWARD_JOBS"] == "6"
     assert services["mergeward"]["tmpfs"] == ["/tmp:exec"]
+    assert services["mergeward"]["cgroup"] == "private"
+
+
+@needs("docker-compose")
+def test_an_older_docker_can_go_without_the_cgroup(compose):
+    dotenv = "DOMAIN=ci.example.com\nCGROUP_OPTION=no-new-privileges"
+    options = json.loads(passes(*compose("compose.yaml", dotenv)))["services"]["mergeward"]["security_opt"]
+    assert UNCONFINED - set(options) == {"writable-cgroups=true"}
 
 
 @needs("docker-compose")

@@ -165,7 +165,8 @@ class Sandboxed:
             joining = [*_JOIN_CGROUP, str(cgroup)] if cgroup else []
             done = launch.through(
                 [*joining, *argv, "--seccomp", str(rules), "--", *launcher],
-                limits.rlimits(own_user=True),
+                # A cgroup counts what is used, so merely reserving memory, as sanitizers do, needs no limit.
+                (replace(limits, memory_bytes=0) if cgroup else limits).rlimits(own_user=True),
                 orders,
                 pass_fds=[channel, rules, *namespaces],
                 watch=watch,

@@ -7,12 +7,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+_TOP = Path("/sys/fs/cgroup")
+_TRIES = 5
+
 
 def delegated_cgroup() -> Path | None:
     """Our own cgroup, if it belongs to our user. Root owns them all, so for root that shows nothing."""
     with suppress(OSError):
         for line in Path("/proc/self/cgroup").read_text().splitlines():
-            folder = Path("/sys/fs/cgroup", line.removeprefix("0::/"))
+            folder = Path(_TOP, line.removeprefix("0::/"))
             if line.startswith("0::/") and folder.stat().st_uid == os.geteuid() != 0:
                 return folder
     return None
@@ -26,15 +29,21 @@ class Cgroups:
 
     @classmethod
     def take_over(cls, folder: Path) -> "Cgroups | None":
-        """None unless the cgroup has the memory controller, and no process but this one.
+        """None unless the cgroup has the memory controller, and is this process's alone or its container's.
 
-        A cgroup that limits its children may hold no process itself, so this one moves into a child.
+        A cgroup that limits its children may hold no process itself, so they move into a child. In a
+        container those include init, and perhaps a health check that has only just begun.
         """
-        with suppress(OSError):
-            alone = (folder / "cgroup.procs").read_text().split() == [str(os.getpid())]
-            if alone and "memory" in (folder / "cgroup.controllers").read_text().split():
+        for _ in range(_TRIES):
+            with suppress(OSError):
+                members = (folder / "cgroup.procs").read_text().split()
+                ours = folder == _TOP or set(members) <= {str(os.getpid())}
+                if not ours or "memory" not in (folder / "cgroup.controllers").read_text().split():
+                    return None
                 (folder / "server").mkdir(exist_ok=True)
-                (folder / "server" / "cgroup.procs").write_text(str(os.getpid()))
+                for member in members:
+                    with (folder / "server" / "cgroup.procs").open("a") as procs:  # one for each write
+                        procs.write(f"{member}\n")
                 (folder / "cgroup.subtree_control").write_text("+memory")
                 return cls(folder)
         return None

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from mergeward_checks.sandbox import disk_space
+from mergeward_checks.sandbox import cgroups, disk_space
 from mergeward_checks.sandbox.cgroups import Cgroups
 from mergeward_checks.workspace.host import Limits
 from tests.support.machine import Machine, sh
@@ -30,11 +30,19 @@ def test_a_cgroup_that_cannot_serve_is_left_as_it_is(delegated, name, text):
     assert len(list(delegated.iterdir())) == 2
 
 
+def test_in_a_container_init_moves_too(delegated, monkeypatch):
+    monkeypatch.setattr(cgroups, "_TOP", delegated)
+    (delegated / "cgroup.procs").write_text(f"1\n{os.getpid()}\n")
+    assert Cgroups.take_over(delegated)
+    assert (delegated / "server/cgroup.procs").read_text() == f"1\n{os.getpid()}\n"
+    assert (delegated / "cgroup.subtree_control").read_text() == "+memory"
+
+
 @pytest.mark.slow
 def test_a_command_joins_a_cgroup_and_a_kill_at_its_limit_is_its_own_fault(tmp_path, delegated, monkeypatch):
     machine = Machine(tmp_path, limits=Limits(memory_bytes=64 << 20))
     assert machine.host.use_cgroups(delegated)
-    assert (delegated / "server/cgroup.procs").read_text() == str(os.getpid())
+    assert (delegated / "server/cgroup.procs").read_text() == f"{os.getpid()}\n"
     assert (delegated / "cgroup.subtree_control").read_text() == "+memory"
     monkeypatch.setattr(disk_space, "_oom_kills", iter(range(99)).__next__)
 
@@ -43,9 +51,9 @@ def test_a_command_joins_a_cgroup_and_a_kill_at_its_limit_is_its_own_fault(tmp_p
             (cgroup / "memory.events").write_text("max 9\noom 1\noom_kill 2\n")
 
     with machine.workdir() as workdir:
-        assert sh(workdir, "true").ok
+        assert sh(workdir, "ulimit -d").output == "unlimited\n"
         done = sh(workdir, "echo allocating; exit 137", on_output=kill)
     assert "used more than 64 MB of memory" in done.output
-    cgroups = list(delegated.glob("command-*"))
-    assert {(it / "memory.max").read_text() for it in cgroups} == {str(64 << 20)}
-    assert len({int((it / "cgroup.procs").read_text()) for it in cgroups}) == len(cgroups) >= 2
+    made = list(delegated.glob("command-*"))
+    assert {(it / "memory.max").read_text() for it in made} == {str(64 << 20)}
+    assert len({int((it / "cgroup.procs").read_text()) for it in made}) == len(made) >= 2
