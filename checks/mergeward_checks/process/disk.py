@@ -3,12 +3,18 @@
 import os
 import threading
 import uuid
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from mergeward_checks import process
 
 _TIMEOUT_SECONDS = 3600
+_NOT_FOUND = 127
+_AS_READER = (
+    *("bwrap", "--unshare-user", "--uid", "0", "--gid", "0", "--ro-bind", "/", "/"),
+    *("--cap-drop", "ALL", "--cap-add", "CAP_DAC_READ_SEARCH", "--"),
+)
 
 
 def remove_tree(folder: Path) -> None:
@@ -19,15 +25,28 @@ def remove_tree(folder: Path) -> None:
 
 
 def disk_usage(folder: Path) -> int:
-    printed = _coreutil("du", "-sk", "--", str(folder)).output
+    printed = read_past_permissions(["nice", "du", "-sk", "--", str(folder)]).output
     total = printed.rstrip("\n").rpartition("\n")[2].partition("\t")[0]  # errors come before it
     return int(total) * 1024 if total.isdigit() else 0
 
 
+def read_past_permissions(argv: Sequence[str]) -> process.Completed:
+    """Runs a program that may look into all of our user's folders, even those that a job has closed.
+
+    A user namespace grants that, so where bubblewrap cannot make one the program runs as it is.
+    """
+    done = _run([*_AS_READER, *argv])
+    return _run(argv) if done.code == _NOT_FOUND or done.output.startswith("bwrap: ") else done
+
+
 def _coreutil(*argv: str) -> process.Completed:
     """At low priority, so that jobs and requests go first."""
+    return _run(["nice", *argv])
+
+
+def _run(argv: Sequence[str]) -> process.Completed:
     env = {"PATH": os.environ.get("PATH", os.defpath)}
-    return process.run(["nice", *argv], cwd="/", env=env, timeout=_TIMEOUT_SECONDS)
+    return process.run(argv, cwd="/", env=env, timeout=_TIMEOUT_SECONDS)
 
 
 class Trash:

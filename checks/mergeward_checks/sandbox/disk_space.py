@@ -5,8 +5,8 @@ when the disk has lost enough for the job to be over its allowance, when the res
 otherwise rarely.
 """
 
-import io
 import os
+import shlex
 import shutil
 import threading
 import time
@@ -15,9 +15,8 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from mergeward_checks import process
 from mergeward_checks.process import Completed, MachineFailed
-from mergeward_checks.process.disk import Trash
+from mergeward_checks.process.disk import Trash, read_past_permissions
 from mergeward_checks.sandbox.processes import Processes
 from mergeward_core.base.errors import CannotEvaluate, MergewardError, Problem
 
@@ -26,8 +25,14 @@ _RESERVE = 512 * _MB
 _RECENT_SECONDS = 3
 _FAST_GROWTH = 16 * _MB  # between two walks
 _WALK_SECONDS = 60  # even if the disk loses nothing, since one job may free what another takes
-_WALK_TIMEOUT = 600
 _CLOCK_TICK = 0.02
+# Adds up outside the server, whose memory would grow with the list. Each hard link counts for its share.
+_SUM = """
+NF != 4 { hidden = 1; next }
+{ links = ($1 == "d" || $2 < 1) ? 1 : $2; bytes = $3 * 512; size += bytes / links }
+$4 > recent { growth += bytes / links; files += 1 / links }
+END { printf "%.0f %.0f %.0f %d\\n", size, growth, files, hidden }
+"""
 _FULL = Problem("The server's disk is full", "Ask the operator to free some space, then press Re-run.")
 _NO_CACHE = Problem("The job's cache was discarded", "A job that shares it took too much disk space.")
 _NO_MEMORY = Problem("The server ran out of memory", "The kernel killed a process while this job ran.")
@@ -39,8 +44,23 @@ def reserve(folder: Path) -> int:
 
 
 def spare_bytes(folder: Path) -> int:
-    """The free space beyond the reserve. Negative once the reserve is touched."""
-    return shutil.disk_usage(folder).free - reserve(folder)
+    """The free space beyond the reserve. Negative once the reserve is touched.
+
+    Empty files fill a disk too, so each free inode stands for no more than its share of the space.
+    """
+    free, disk = shutil.disk_usage(folder).free, os.statvfs(folder)
+    if disk.f_files:  # zero where the file system has no fixed number
+        free = min(free, disk.f_blocks * disk.f_frsize * disk.f_favail // disk.f_files)
+    return free - reserve(folder)
+
+
+def _lacks_only_inodes(folder: Path) -> bool:
+    return spare_bytes(folder) < 0 <= shutil.disk_usage(folder).free - reserve(folder)
+
+
+def _bytes_per_inode(folder: Path) -> int:
+    disk = os.statvfs(folder)
+    return disk.f_blocks * disk.f_frsize // disk.f_files
 
 
 class DiskSpace:
@@ -108,7 +128,8 @@ class DiskSpace:
 class _Usage:
     size: int = 0
     growth: int = 0  # in the last few seconds
-    unreadable: bool = False  # it has a folder that we cannot look into
+    unreadable: bool = False  # it has a folder that we cannot look into, which takes a job with no sandbox
+    new_files: int = 0
 
     @property
     def rank(self) -> tuple[bool, bool, int]:
@@ -125,7 +146,7 @@ class JobDisk:
         self.stopped: MergewardError | None = None
         self._disk, self._root, self._cache_stat, self._allowance = disk, root, cache_stat, allowance
         self._began = time.time() - _CLOCK_TICK
-        self._spare = spare_bytes(disk.folder)
+        self._free = shutil.disk_usage(disk.folder).free
         self._size = 0
         self._lost = 0  # by the whole disk, since the last walk
         self._unlinked: dict[object, int] = {}  # bytes in the deleted files that each command holds open
@@ -152,12 +173,12 @@ class JobDisk:
     @contextmanager
     def watching(self) -> Iterator[Callable[[Sequence[int]], str | None]]:
         """Gives a function that says why a command must stop, given the open /proc of its sandbox."""
-        scanned_at = self._spare
+        scanned_at = self._free
 
         def watch(procs: Sequence[int]) -> str | None:
             nonlocal scanned_at
-            if abs((spare := spare_bytes(self._disk.folder)) - scanned_at) > _MB:
-                scanned_at = spare
+            if abs((free := shutil.disk_usage(self._disk.folder).free) - scanned_at) > _MB:
+                scanned_at = free
                 self._unlinked[watch] = sum(Processes(procs).unlinked_files(in_memory=False).values())
             self._check()
             failure = self._failure()
@@ -191,6 +212,8 @@ class JobDisk:
             # Nothing shows which of the jobs that share a cache wrote to it, so they are tried again.
             in_doubt = size - cached.size <= self._allowance and self._disk.users_of(self.cache) > 1
             self.stopped = MachineFailed(problem) if in_doubt else CannotEvaluate(problem)
+        if _lacks_only_inodes(self._disk.folder):
+            growth = (own.new_files + cached.new_files) * _bytes_per_inode(self._disk.folder)
         return _Usage(size, growth, own.unreadable or cached.unreadable)
 
     def note_full(self) -> None:
@@ -200,11 +223,11 @@ class JobDisk:
     def _check(self) -> None:
         if self.stopped:
             return
-        spare, now = spare_bytes(self._disk.folder), time.monotonic()
-        self._lost += max(0, self._spare - spare)
-        self._spare = spare
+        free, now = shutil.disk_usage(self._disk.folder).free, time.monotonic()
+        self._lost += max(0, self._free - free)
+        self._free = free
         may_be_over = self._size + self._lost > self._allowance
-        if spare < 0:
+        if spare_bytes(self._disk.folder) < 0:
             self._disk.defend_reserve()
         if now >= self._next_walk and (may_be_over or now - self._last_walk > _WALK_SECONDS):
             self.measure()
@@ -226,21 +249,14 @@ def _after_pause(began: float) -> float:
 def _written_since(folder: Path, since: float) -> _Usage:
     """By the time of change, which a job cannot set. `find` follows no link and copes with any depth."""
     unreadable = ("-type", "d", "(", "!", "-readable", "-o", "!", "-executable", ")", "-printf", r"?\n")
-    changed = ("-newerct", f"@{since:.3f}", "-printf", r"%i %b %C@\n")
-    listing, recent = io.BytesIO(), time.time() - _RECENT_SECONDS
-    argv = ["find", str(folder), *unreadable, "-prune", "-o", *changed]
-    env = {"PATH": os.environ.get("PATH", os.defpath)}
-    process.run(argv, cwd="/", env=env, timeout=_WALK_TIMEOUT, stdout=listing)
-    listing.seek(0)
-    seen, size, growth, hidden = set(), 0, 0, False
-    for words in map(bytes.split, listing):
-        if len(words) != 3:
-            hidden = True
-        elif words[0] not in seen:  # hard links count once
-            seen.add(words[0])
-            size += int(words[1]) * 512
-            growth += int(words[1]) * 512 if float(words[2]) > recent else 0
-    return _Usage(size, growth, hidden)
+    changed = ("-newerct", f"@{since:.3f}", "-printf", r"%y %n %b %C@\n")
+    find = shlex.join(["find", str(folder), *unreadable, "-prune", "-o", *changed])
+    awk = shlex.join(["awk", "-v", f"recent={int(time.time()) - _RECENT_SECONDS}", _SUM])
+    done = read_past_permissions(["sh", "-c", f"{find} | {awk}"])
+    if not done.ok:
+        raise MachineFailed(Problem("The job's disk space cannot be measured", done.output[-300:]))
+    size, growth, files, hidden = map(int, done.output.split()[-4:])  # after errors for files that are gone
+    return _Usage(size, growth, bool(hidden), files)
 
 
 def _oom_kills() -> int:

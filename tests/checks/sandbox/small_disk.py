@@ -8,11 +8,13 @@ from pathlib import Path
 import pytest
 
 from mergeward_checks.process import MachineFailed
+from mergeward_checks.process.disk import disk_usage
 from mergeward_core.base.errors import CannotEvaluate
 from tests.support.machine import Machine, eventually, sh
 
 MB = 2**20
 DISK_MB = 160  # so the reserve is 40 MB, and a job's allowance 60
+INODES = 5000
 GROW = "while head -c 2000000 /dev/zero >> /job/cache/large; do sleep 0.05; done"
 
 
@@ -63,12 +65,33 @@ def a_command_that_fails_on_a_full_disk_is_not_blamed(machine):
             sh(workdir, "head -c 100000 /dev/zero > file")
 
 
+def empty_files_fill_a_disk_too(machine):
+    with machine.workdir(repository_id=2) as other:
+        with pytest.raises(MachineFailed, match="disk is full"):
+            machine.run(
+                "cd /job/cache; for n in $(seq 99); do seq -f $n-%g 200 | xargs touch; sleep .1; done"
+            )
+        assert sh(other, "seq 1000 | xargs touch").ok
+    assert machine.says("ls /job/cache") == ""
+
+
 SCENARIOS = [
+    empty_files_fill_a_disk_too,
     only_the_growing_job_is_stopped,
     no_job_takes_more_than_half_the_disk,
     a_full_disk_loses_its_caches_first,
     a_command_that_fails_on_a_full_disk_is_not_blamed,
 ]
+
+
+def a_closed_folder_counts(machine):
+    """For a plain user, since root can read any folder."""
+    script = "mkdir /job/cache/a; exec 3>/job/cache/a/b; chmod 0 /job/cache/a; head -c {} /dev/zero >&3"
+    machine.says(script.format(30 * MB))
+    assert disk_usage(machine.data / "caches") >= 30 * MB
+    with pytest.raises(CannotEvaluate, match="more than 60 MB"):
+        machine.run(script.format(70 * MB), repository_id=2)
+
 
 if __name__ == "__main__":
     globals()[sys.argv[1]](Machine(Path(sys.argv[2])))

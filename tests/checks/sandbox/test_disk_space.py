@@ -16,9 +16,30 @@ pytestmark = pytest.mark.slow
 
 @pytest.mark.parametrize("scenario", [it.__name__ for it in small_disk.SCENARIOS])
 def test_on_a_small_disk(tmp_path, scenario, pytestconfig):
+    on_a_small_disk(tmp_path, scenario, pytestconfig)
+
+
+def test_files_in_a_folder_that_the_job_closed_count(tmp_path, pytestconfig):
+    plain_user = ["unshare", "--map-user=999", "--map-group=999"]
+    on_a_small_disk(tmp_path, "a_closed_folder_counts", pytestconfig, plain_user)
+
+
+def on_a_small_disk(tmp_path, scenario, pytestconfig, wrapper=()):
     (tmp_path / "data").mkdir()
-    mount = f'mount -t tmpfs -o size={small_disk.DISK_MB}m none "$0/data" && exec "$@" "$0"'
-    argv = ["unshare", "-Urm", "sh", "-c", mount, tmp_path, sys.executable, "-m", small_disk.__name__]
+    size = f"size={small_disk.DISK_MB}m,nr_inodes={small_disk.INODES}"
+    mount = f'mount -t tmpfs -o {size} none "$0/data" && exec "$@" "$0"'
+    argv = [
+        "unshare",
+        "-Urm",
+        "sh",
+        "-c",
+        mount,
+        tmp_path,
+        *wrapper,
+        sys.executable,
+        "-m",
+        small_disk.__name__,
+    ]
     done = subprocess.run([*argv, scenario], cwd=pytestconfig.rootpath, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
 
