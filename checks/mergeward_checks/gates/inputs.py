@@ -3,7 +3,7 @@
 All of it is synchronous. No field is a key, a token or a database handle.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple, Protocol
@@ -70,7 +70,6 @@ class Reports(Protocol):
 class ScriptSession(NamedTuple):
     workdir: "Workdir"
     env: Mapping[str, str]
-    secrets: Sequence[str]  # to mask in the output
 
 
 class ScriptHost(Protocol):

@@ -41,11 +41,9 @@ def run_check(check: "CheckDefinition", host: ScriptHost) -> ScriptResult | None
     from mergeward_checks.gates.script_runner import is_targeted, run_script  # no command needs it
 
     if check.targets.script and not host.target_confirmed:
-        with host.open_for_target() as (workdir, env, secrets):
-            if not is_targeted(workdir, check.targets.script, env=env, secrets=secrets):
+        with host.open_for_target() as (workdir, env):
+            if not is_targeted(workdir, check.targets.script, env=env):
                 return None
         host.confirm_target()
-    with host.open_for_check() as (workdir, env, secrets):
-        return run_script(
-            workdir, check.script, env=env, timeout=check.timeout, secrets=secrets, severity=check.severity
-        )
+    with host.open_for_check() as (workdir, env):
+        return run_script(workdir, check.script, env=env, timeout=check.timeout, severity=check.severity)

@@ -1,7 +1,7 @@
 """Runs an org check's scripts in a workdir."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from typing import Literal
 
 from mergeward_checks.process import Completed
@@ -24,12 +24,11 @@ def run_script(
     *,
     env: Mapping[str, str],
     timeout: float,
-    secrets: Sequence[str] = (),
     severity: Literal["error", "warning"],
 ) -> ScriptResult:
     """Exit 0 passes. Whatever else happens to a `warning` check, it never blocks."""
     annotations = AnnotationReader(workdir.checkout.path)
-    done = _run(workdir, script, env, timeout, secrets, annotations.feed)
+    done = _run(workdir, script, env, timeout, annotations.feed)
     output, problem = _shown(done), None
     if done.timed_out:
         problem = Problem("Timed out", f"The script ran for over {timeout:g} s. Raise the check's `timeout`.")
@@ -44,11 +43,9 @@ def run_script(
     return ScriptResult(outcome, output, annotations.finish(), problem, done.seconds)
 
 
-def is_targeted(
-    workdir: Workdir, script: str, *, env: Mapping[str, str], secrets: Sequence[str] = ()
-) -> bool:
+def is_targeted(workdir: Workdir, script: str, *, env: Mapping[str, str]) -> bool:
     """Exit 0 includes the repository. A script that gave no answer must not leave it out."""
-    done = _run(workdir, script, env, TARGET_SECONDS, secrets)
+    done = _run(workdir, script, env, TARGET_SECONDS)
     if done.timed_out:
         title, detail = "Target script timed out", f"It ran for over {TARGET_SECONDS} s."
     elif done.code in _CANNOT_START:
@@ -68,7 +65,6 @@ def _run(
     script: str,
     env: Mapping[str, str],
     timeout: float,
-    secrets: Sequence[str],
     on_output: Callable[[str], None] | None = None,
 ) -> Completed:
     text = script.removeprefix("\ufeff").replace("\r\n", "\n")
@@ -76,7 +72,7 @@ def _run(
         text = text.lstrip()
     workdir.scratch.write(_SCRIPT, text.encode(errors="replace"))
     argv = [*_interpreter(text), f"{workdir.scratch.path}/{_SCRIPT}"]
-    return workdir.run(Command(argv, env=env, timeout=timeout, secrets=secrets, on_output=on_output))
+    return workdir.run(Command(argv, env=env, timeout=timeout, on_output=on_output))
 
 
 def _interpreter(script: str) -> list[str]:

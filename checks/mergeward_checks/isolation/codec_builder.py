@@ -40,12 +40,13 @@ from mergeward_checks.isolation.codecs import (
     TextCodec,
     UnionCodec,
 )
-from mergeward_checks.isolation.workdir import HostedWorkdir
-from mergeward_checks.workspace.protocol import Workdir
+from mergeward_checks.isolation.workdir import HostedFolder, HostedWorkdir
+from mergeward_checks.workspace.protocol import Folder, Workdir
 
 # Protocols whose implementations parse, and so are copied to the child. Any other is called remotely.
 COPIED: Mapping[object, object] = {Reports: SuiteReports | UploadedReports}
 
+_HOSTED: Mapping[object, object] = {Workdir: HostedWorkdir, Folder: HostedFolder}
 _COLLECTIONS: Mapping[object, type] = {
     **{kind: kind for kind in (tuple, list, set, frozenset)},
     **dict.fromkeys((abc.Sequence, abc.Collection, abc.Iterable), tuple),
@@ -123,7 +124,7 @@ def _register(kind: Any) -> None:
     """A codec is stored before its parts are built, since a type may refer to itself."""
     if get_origin(kind) or getattr(kind, "_is_protocol", False):
         _codecs[kind] = interface = Interface(kind)
-        interface.members = _members(HostedWorkdir if kind is Workdir else kind)
+        interface.members = _members(_HOSTED.get(kind, kind))
     elif not hasattr(kind, "__mro__"):
         raise _unsupported(kind)
     elif issubclass(kind, Enum):

@@ -15,8 +15,8 @@ from pydantic import BaseModel
 
 from mergeward_checks.git import Repository
 from mergeward_checks.isolation.channel import Attachments, ProtocolError
-from mergeward_checks.isolation.workdir import MaskingWorkdir
-from mergeward_checks.workspace.protocol import Workdir
+from mergeward_checks.isolation.workdir import CollectingFolder, MaskingWorkdir
+from mergeward_checks.workspace.protocol import Folder, Workdir
 
 
 class References(Protocol):
@@ -257,4 +257,6 @@ class Interface(Codec):
 
     def decode(self, plain: Any, parcel: Parcel) -> Any:
         remote: Any = parcel.references.resolve(_expect(plain, int), self)
+        if self.annotation is Folder:
+            return CollectingFolder(remote)
         return MaskingWorkdir(remote) if self.annotation is Workdir else remote

@@ -1,7 +1,7 @@
 """A command's output: masked, passed on as it comes, and never held whole."""
 
 import codecs
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import BinaryIO
 
 from mergeward_core.base.masking import Masker
@@ -34,16 +34,20 @@ class Output:
 
 
 class CopiedOutput:
-    """Output that another process reads and masks."""
+    """Output that another process reads. That one does not know the secrets, so they are masked here."""
 
     truncated = False
 
-    def __init__(self, target: BinaryIO) -> None:
+    def __init__(self, target: BinaryIO, secrets: Sequence[str]) -> None:
         self._target = target
-
-    def write(self, chunk: bytes) -> None:
-        self._target.write(chunk)
-        self._target.flush()
+        self._masked = Output(secrets, lambda text: self._send(text.encode())) if secrets else None
+        self.write = self._masked.write if self._masked else self._send
 
     def finish(self) -> str:
+        if self._masked:
+            self._masked.finish()
         return ""
+
+    def _send(self, chunk: bytes) -> None:
+        self._target.write(chunk)
+        self._target.flush()

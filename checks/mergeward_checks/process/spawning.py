@@ -112,7 +112,7 @@ def run(
     """Runs a program to its end, then ends whatever is left of its process group.
 
     stdout and stderr are one stream, unless `stdout` takes the first (whole and unmasked).
-    `copy_to` takes the output unread, in place of `on_output` and the result.
+    `copy_to` takes the output, less the `secrets`, in place of `on_output` and the result.
     `watch` is asked often for a reason to stop it, which then ends the output.
     Printing more than `most_bytes` is such a reason too.
     `killed_for` is asked at the end whether the kernel stopped it for one.
@@ -122,7 +122,7 @@ def run(
     cancel = cancel or Cancel()
     cancel.check()
     began = time.monotonic()
-    output = CopiedOutput(copy_to) if copy_to else Output(secrets, on_output)
+    output = CopiedOutput(copy_to, secrets) if copy_to else Output(secrets, on_output)
     source = subprocess.PIPE if stdin else subprocess.DEVNULL
     errors = subprocess.STDOUT if stdout is None else subprocess.PIPE
     with ExitStack() as stack:

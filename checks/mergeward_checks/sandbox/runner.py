@@ -43,7 +43,7 @@ class Launch:
     secrets: Sequence[str] = ()
     stdout: BinaryIO | None = None
     background: bool = False  # it runs beside later commands
-    copy_to: BinaryIO | None = None  # takes the output unread and unmasked
+    copy_to: BinaryIO | None = None  # takes the output, less the secrets, for another process
     # Given the open /proc of the command's sandbox, if it has one, says why the command must stop.
     watch: Callable[[Sequence[int]], str | None] = lambda _: None
     tracing: Tracing | None = None

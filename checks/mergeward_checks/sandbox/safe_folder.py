@@ -3,11 +3,13 @@
 import errno
 import os
 import posixpath
-import shutil
+import re
 import stat
-from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
-from fnmatch import fnmatchcase
+import time
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
+from fnmatch import translate
+from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
 
@@ -17,6 +19,8 @@ from mergeward_core.base.errors import CannotEvaluate, Problem
 LARGEST_FILE = 2 * 1024**3
 _DEEPEST = 100
 _LONGEST_PATTERN = 1024
+_BATCH = 1000
+_SEARCH_SECONDS = 60  # of processor time, for one pattern
 _AS_FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 
 
@@ -28,11 +32,21 @@ class SafeFolder:
         self.path = path
 
     def glob(self, pattern: str) -> list[str]:
+        names: list[str] = []
+        self.find(pattern, names.extend)
+        return sorted(names)
+
+    def find(self, pattern: str, take: Callable[[Sequence[str]], None]) -> None:
+        """Hands over the matches as it goes, so that its memory does not grow with their number."""
         if len(pattern) > _LONGEST_PATTERN:  # fnmatch takes time quadratic in its length
             raise _refusal(pattern[:60], f"is a pattern of over {_LONGEST_PATTERN:,} characters")
-        with suppress(PermissionError), self._folder([]) as root:
-            return sorted(_matches(root, "", self._parts(pattern)))
-        return []
+        with (
+            suppress(PermissionError),
+            self._folder([]) as root,
+            closing(_Search(self._parts(pattern)).matches(root, "", frozenset({0}))) as matches,
+        ):
+            while batch := list(islice(matches, _BATCH)):
+                take(batch)
 
     def open(self, name: str) -> BinaryIO:
         *folders, last = self._parts(name)
@@ -116,47 +130,62 @@ def _mode(folder: int, name: str) -> int:
 
 def _clear(folder: int, name: str) -> None:
     if stat.S_ISDIR(_mode(folder, name)):
-        shutil.rmtree(name, dir_fd=folder)
+        _empty(folder, name)
+        os.rmdir(name, dir_fd=folder)
     else:
         with suppress(FileNotFoundError):
             os.unlink(name, dir_fd=folder)
 
 
-def _matches(
-    folder: int, prefix: str, parts: list[str], at: frozenset[int] = frozenset({0})
-) -> Iterator[str]:
-    """Visits each folder once, carrying every position in the pattern that its path can have reached."""
-    positions = set(at)
-    for index, part in enumerate(parts[:-1]):
-        if index in positions and part == "**":
-            positions.add(index + 1)
-    with os.scandir(folder) as listing:
-        entries = list(listing)
-    any_name = {index for index in positions if parts[index] in ("*", "**")}
-    others = positions - any_name
-    for entry in entries:
-        name, matched = entry.name, any_name
-        if others:
-            matched = matched | {i for i in others if name == parts[i] or fnmatchcase(name, parts[i])}
-        if entry.is_file(follow_symlinks=False) and len(parts) - 1 in matched:
-            yield prefix + name
-        elif entry.is_dir(follow_symlinks=False) and prefix.count("/") < _DEEPEST:
-            onward = frozenset(i if parts[i] == "**" else i + 1 for i in matched) - {len(parts)}
-            if onward:
-                yield from _matches_below(folder, name, prefix, parts, onward)
-
-
-def _matches_below(
-    folder: int, name: str, prefix: str, parts: list[str], at: frozenset[int]
-) -> Iterator[str]:
+def _empty(folder: int, name: str) -> None:
+    """`shutil.rmtree` would hold each whole listing in memory."""
+    child = os.open(name, _AS_FOLDER, dir_fd=folder)
     try:
-        child = os.open(name, _AS_FOLDER, dir_fd=folder)
-    except OSError:  # the job took its permissions away
-        return
-    try:
-        yield from _matches(child, f"{prefix}{name}/", parts, at)
+        with os.scandir(child) as listing:
+            for entry in listing:
+                _clear(child, entry.name)
     finally:
         os.close(child)
+
+
+class _Search:
+    """Visits each folder once, carrying every position in the pattern that its path can have reached."""
+
+    def __init__(self, parts: list[str]) -> None:
+        self._parts = parts
+        self._tests = [re.compile(translate(part)).match for part in parts]
+        self._deadline = time.thread_time() + _SEARCH_SECONDS
+
+    def matches(self, folder: int, prefix: str, at: frozenset[int]) -> Generator[str, None, None]:
+        parts, positions = self._parts, set(at)
+        for index, part in enumerate(parts[:-1]):
+            if index in positions and part == "**":
+                positions.add(index + 1)
+        any_name = {index for index in positions if parts[index] in ("*", "**")}
+        others = positions - any_name
+        with os.scandir(folder) as listing:
+            for number, entry in enumerate(listing):
+                if number % 64 == 0 and time.thread_time() > self._deadline:
+                    raise _refusal("/".join(parts)[:60], f"took over {_SEARCH_SECONDS} s to look for")
+                name, matched = entry.name, any_name
+                if others:
+                    matched = matched | {i for i in others if name == parts[i] or self._tests[i](name)}
+                if entry.is_file(follow_symlinks=False) and len(parts) - 1 in matched:
+                    yield prefix + name
+                elif entry.is_dir(follow_symlinks=False) and prefix.count("/") < _DEEPEST:
+                    onward = frozenset(i if parts[i] == "**" else i + 1 for i in matched) - {len(parts)}
+                    if onward:
+                        yield from self._below(folder, name, prefix, onward)
+
+    def _below(self, folder: int, name: str, prefix: str, at: frozenset[int]) -> Iterator[str]:
+        try:
+            child = os.open(name, _AS_FOLDER, dir_fd=folder)
+        except OSError:  # the job took its permissions away
+            return
+        try:
+            yield from self.matches(child, f"{prefix}{name}/", at)
+        finally:
+            os.close(child)
 
 
 def _refusal(name: str, reason: str) -> CannotEvaluate:

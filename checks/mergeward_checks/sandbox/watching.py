@@ -24,7 +24,7 @@ _OVERFLOW, _IS_FOLDER = 0x4000, 0x40000000
 _MADE, _REMOVED = _CREATE | _MOVED_TO, _DELETE | _MOVED_FROM
 _WATCHED = _ACCESS | _OPEN | _MODIFY | _ATTRIB | _MADE | _REMOVED
 _EVENT = struct.Struct("iIII")  # the watch, the mask, a cookie and the length of the name that follows
-_MOST_PATHS = 200_000
+_MOST_PATHS, _LONGEST_PATH = 200_000, 1024
 
 
 @dataclass
@@ -70,16 +70,27 @@ def watch(root: Path) -> Iterator[FileAccess]:
 
 def _add_watches(libc: ctypes.CDLL, descriptor: int, root: Path) -> dict[int, str] | None:
     """The folder of each watch. Folders are named by descriptor, so that no link is followed."""
-    folders, errors = {}, list[OSError]()
-    try:
-        for path, _, _, folder in os.fwalk(root, onerror=errors.append):
+    folders: dict[int, str] = {}
+
+    def add(name: str | Path, parent: int | None, path: str) -> None:
+        folder = os.open(name, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=parent)
+        try:
             number = libc.inotify_add_watch(descriptor, b"/proc/self/fd/%d" % folder, _WATCHED)
-            if number < 0:
-                return None
-            folders[number] = path.removeprefix(str(root)).lstrip("/")
-    except RecursionError:
+            if number < 0 or len(folders) >= _MOST_PATHS or len(path) > _LONGEST_PATH:
+                raise OSError
+            folders[number] = path
+            with os.scandir(folder) as listing:  # `os.fwalk` would hold each whole listing in memory
+                for entry in listing:
+                    if entry.is_dir(follow_symlinks=False):
+                        add(entry.name, folder, join(path, entry.name))
+        finally:
+            os.close(folder)
+
+    try:
+        add(root, None, "")
+    except (OSError, RecursionError):
         return None
-    return None if errors else folders
+    return folders
 
 
 class _Recorder:

@@ -183,11 +183,14 @@ class Host:
         log: Callable[[str], None],
         fork: bool = False,
         variables: Mapping[str, str] = MappingProxyType({}),
+        withheld: Mapping[str, str] = MappingProxyType({}),
         submodules: Callable[[str, str], Mirror] | None = None,
         read_submodules: SubmoduleReader = read_submodules,
     ) -> Workspace:
         """`scope` names a pull request's own cache, or is None for a trusted branch. A `fork`'s starts empty.
 
+        `withheld` has secrets by placeholder. A command that lists one among its `secrets` gets the secret
+        wherever its `env` has the placeholder.
         `submodules(url, sha)` gives a mirror that has the commit and stays locked for as long as
         `mirror` does, or raises CannotEvaluate. The job can read all of that mirror.
         """
@@ -197,7 +200,9 @@ class Host:
                 raise CannotEvaluate(Problem("Submodules are not fetched for this job"))
             return submodules(submodule.url, submodule.sha).git
 
-        context = WorkspaceContext(cancel, log, variables, find_submodule, self.packages, read_submodules)
+        context = WorkspaceContext(
+            cancel, log, variables, find_submodule, self.packages, read_submodules, withheld
+        )
         machine = (
             SandboxedMachine(lambda: self._sandbox, variables, self.packages) if self.sandboxed else None
         )

@@ -6,7 +6,7 @@ import posixpath
 import re
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from ipaddress import ip_address
 from pathlib import Path
@@ -23,7 +23,7 @@ from mergeward_checks.workspace.background import BackgroundCommand
 from mergeward_checks.workspace.packages import JobPackages, PackageCache
 from mergeward_checks.workspace.protocol import HOST_NAME, Background, Command
 from mergeward_core.base.errors import CannotEvaluate, Problem
-from mergeward_core.base.masking import mask, secrets_in
+from mergeward_core.base.masking import Masker, mask, secrets_in
 from mergeward_core.base.text import encodable
 
 _MOST_SUBMODULES = 200
@@ -42,10 +42,11 @@ class WorkspaceContext:
     find_submodule: Callable[[Git, Submodule], Git]  # given its parent; raises CannotEvaluate
     packages: PackageCache | None = None
     read_submodules: SubmoduleReader = read_submodules
+    withheld: Mapping[str, str] = field(default_factory=dict)  # secrets, by the placeholder for each
 
     @cached_property
     def secrets(self) -> list[str]:
-        return secrets_in(self.variables.values())
+        return secrets_in([*self.variables.values(), *self.withheld.values()])
 
     def log_line(self, line: str, secrets: Sequence[str] = ()) -> None:
         self.log(mask(encodable(line), [*self.secrets, *secrets]) + "\n")
@@ -131,9 +132,8 @@ class DiskWorkdir:
     def log_output(self, text: str) -> None:
         self._context.log(text)
 
-    @property
-    def secrets(self) -> Sequence[str]:
-        return self._context.secrets
+    def masker(self) -> Masker | None:
+        return Masker(self._context.secrets) if self._context.secrets else None
 
     def start(self, command: Command, *, before_stop: Command | None = None) -> Background:
         self._runner.keep_network(self._kept, self._context.cancel)
@@ -152,7 +152,11 @@ class DiskWorkdir:
 
     def _launch(self, command: Command) -> Launch:
         cwd = posixpath.normpath(posixpath.join(self.checkout.path, command.cwd))
-        env = {**self._environment, "PWD": cwd, **command.env}
+        own = command.env
+        for placeholder in self._context.withheld.keys() & set(command.secrets):
+            secret = self._context.withheld[placeholder]
+            own = {name: value.replace(placeholder, secret) for name, value in own.items()}
+        env = {**self._environment, "PWD": cwd, **own}
         env["PATH"] = os.pathsep.join([*command.path, env["PATH"]])
         secrets = [*self._context.secrets, *command.secrets]
         launch = Launch(

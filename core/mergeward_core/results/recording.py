@@ -4,7 +4,8 @@ import hashlib
 import math
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import islice
 
 from mergeward_core.base.masking import MASK
 from mergeward_core.base.text import encodable
@@ -16,8 +17,9 @@ MAX_MESSAGE = 1000
 MAX_TRACE = 3000
 MAX_TRACES = 200  # for one attempt at a suite. Further failures keep only a short message
 _SHORT_MESSAGE = 200
+_BATCH = 1000
 _CUT = "[…]"
-_CONTROL = re.compile(r"\x1b\[[0-9;]*[A-Za-z]|[\x00-\x08\x0b-\x1f]")
+_CONTROL = re.compile(r"\x1b\[[0-9;]*[A-Za-z]|[\x01-\x08\x0b-\x1f]")
 _NODE_FRAME = re.compile(r"(?m)^[ \t]++at .*(?:node_modules/|\bnode:).*\n?")
 
 
@@ -37,24 +39,27 @@ class CaseRecorder:
 
     def record(self, cases: Iterable[TestCase]) -> list[TestCase]:
         """A case whose `attempt` is over 1 is the runner's own retry of the last one with that id."""
-        recorded = [self._finish(case) for case in cases]
+        recorded, remaining = [], iter(cases)
+        while batch := list(islice(remaining, _BATCH)):
+            clean = self._cleaned(text for case in batch for text in _texts_of(case))
+            recorded += [self._finish(case, clean) for case in batch]
         self.cases += recorded
         return recorded
 
-    def _finish(self, case: TestCase) -> TestCase:
-        id = self._unique(tuple(map(self._id_part, case.id)), is_retry=case.attempt > 1)
+    def _finish(self, case: TestCase, clean: Mapping[str, str]) -> TestCase:
+        id = self._unique(tuple(_id_part(clean[part]) for part in case.id), is_retry=case.attempt > 1)
         self._attempts[id] += 1
         message = trace = ""
         if case.outcome == "failed":
-            trace = _NODE_FRAME.sub("", self._clean(case.trace)).strip("\n")
-            message = self._clean(case.message).strip() or _first_paragraph(trace)
+            trace = _NODE_FRAME.sub("", clean[case.trace]).strip("\n")
+            message = clean[case.message].strip() or _first_paragraph(trace)
             self._traces += 1
         place = self._locator.locate(case.place, trace)
         if self._traces > MAX_TRACES:
             message, trace = _shorten(message, _SHORT_MESSAGE), ""
         seconds = case.seconds if 0 < case.seconds < math.inf else 0
         message, trace = _shorten(message, MAX_MESSAGE), _shorten(trace, MAX_TRACE)
-        output = case.output and case.output._replace(text=self._clean(case.output.text))
+        output = case.output and case.output._replace(text=clean[case.output.text])
         return TestCase(id, case.outcome, seconds, self._attempts[id], message, trace, place, output)
 
     def _unique(self, name: TestId, *, is_retry: bool) -> TestId:
@@ -66,17 +71,29 @@ class CaseRecorder:
         self._ids.add(id)
         return id
 
-    def _id_part(self, written: str) -> str:
-        part = self._clean(written)
-        if len(part) <= MAX_ID_PART:
-            return part
-        suffix = _CUT + hashlib.sha256(part.encode()).hexdigest()[:12]
-        return part[: MAX_ID_PART - len(suffix)] + suffix
-
-    def _clean(self, text: str) -> str:
+    def _cleaned(self, texts: Iterable[str]) -> dict[str, str]:
+        """All in one go, since masking may be a call to another process. No secret holds a NUL."""
+        written = list(dict.fromkeys(texts))
+        masked = self._mask("\0".join(encodable(text).replace("\0", "") for text in written))
         # Masked twice: removing colour codes may join a secret's pieces, or alter a secret that holds them.
-        plain = _CONTROL.sub("", masked := self._mask(encodable(text)))
-        return self._locator.without_root(plain if plain == masked else self._mask(plain))
+        plain = _CONTROL.sub("", masked)
+        cleaned = (plain if plain == masked else self._mask(plain)).split("\0")
+        return dict(zip(written, map(self._locator.without_root, cleaned), strict=False))
+
+
+def _texts_of(case: TestCase) -> Iterator[str]:
+    yield from case.id
+    if case.outcome == "failed":
+        yield from (case.message, case.trace)
+    if case.output:
+        yield case.output.text
+
+
+def _id_part(part: str) -> str:
+    if len(part) <= MAX_ID_PART:
+        return part
+    suffix = _CUT + hashlib.sha256(part.encode()).hexdigest()[:12]
+    return part[: MAX_ID_PART - len(suffix)] + suffix
 
 
 def is_verbatim(id: TestId) -> bool:

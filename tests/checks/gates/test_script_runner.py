@@ -56,9 +56,9 @@ def test_a_script_has_a_clean_tree_a_git_identity_and_its_variables_as_text(work
     assert run(workdir, script, env={"HEAD_BRANCH": "$(exit 1)"}).output == "$(exit 1)\n"
 
 
-def test_the_token_is_masked_in_the_output_the_annotations_and_the_log(workdir, machine):
-    script = 'echo "::error file=README::$GH_TOKEN"'
-    result = run(workdir, script, env={"GH_TOKEN": "read-token"}, secrets=["read-token"])
+def test_the_token_is_masked_in_the_output_the_annotations_and_the_log(machine):
+    with machine.workdir(variables={"GH_TOKEN": "read-token"}) as workdir:
+        result = run(workdir, 'echo "::error file=README::$GH_TOKEN"')
     assert (result.output, result.annotations[0].message) == ("::error file=README::***\n", "***")
     assert "read-token" not in machine.log
 

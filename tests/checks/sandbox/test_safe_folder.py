@@ -1,7 +1,9 @@
 import os
+import tracemalloc
 
 import pytest
 
+from mergeward_checks.sandbox import safe_folder
 from mergeward_checks.sandbox.safe_folder import LARGEST_FILE, SafeFolder
 from mergeward_core.base.errors import CannotEvaluate
 
@@ -85,3 +87,21 @@ def test_a_glob_finds_regular_files_only(folder, pattern, found):
     for name in ("lcov.info", "a/.b/lcov.info", "a/other.xml", "[id]/lcov.info"):
         folder.write(name, b"")
     assert folder.glob(pattern) == found
+
+
+def test_a_search_holds_only_a_batch_of_its_matches(tmp_path):
+    for number in range(5000):
+        (tmp_path / f"{number:0200}").touch()
+    sizes = []
+    tracemalloc.start()
+    SafeFolder(tmp_path, "/job").find("**/*", lambda batch: sizes.append(len(batch)))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert sum(sizes) == 5000
+    assert peak < 5000 * 200
+
+
+def test_a_search_past_its_processor_time_is_refused(folder, monkeypatch):
+    monkeypatch.setattr(safe_folder, "_SEARCH_SECONDS", -1)
+    with pytest.raises(CannotEvaluate, match=r"lcov\.info' took over"):
+        folder.glob("**/lcov.info")

@@ -2,9 +2,11 @@
 
 import asyncio
 import contextlib
+import hmac
 import re
 from collections.abc import AsyncIterator, Callable, Coroutine, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from types import MappingProxyType
 from typing import Any, ParamSpec, Self, TypeVar
 
 from mergeward_app.github import GitHubApp, Unavailable
@@ -46,12 +48,13 @@ class Fetcher:
     db: Database
     config: OperatorConfig
     isolator: Isolator
+    digest_key: str = field(repr=False)  # so that a variable cannot be guessed from its digest
 
     @classmethod
     def of(cls, services: Services) -> Self:
-        return cls(
-            services.host, services.github, services.db, services.configuration.config, services.isolator
-        )
+        config, credentials = services.configuration.config, services.credentials
+        digest_key = credentials.private_key if credentials else ""
+        return cls(services.host, services.github, services.db, config, services.isolator, digest_key)
 
 
 @dataclass(frozen=True)
@@ -73,6 +76,14 @@ class Checkout:
         return self.fetcher.config.variables_for(self.repository.full_name)
 
     @property
+    def variable_digests(self) -> list[tuple[str, str]]:
+        key = self.fetcher.digest_key.encode()
+        return [
+            (name, hmac.new(key, ascii(value).encode(), "sha256").hexdigest())
+            for name, value in self.variables.items()
+        ]
+
+    @property
     def policy_config(self) -> OperatorConfig:
         """What config.yaml says about this repository, without the variables, which may be secret."""
         config, name = self.fetcher.config, self.repository.full_name
@@ -84,15 +95,24 @@ class Checkout:
         """Runs a function that parses the repository's content, in a child process."""
         return await asyncio.to_thread(self.fetcher.isolator.run, self.cancel, function, *args, **kwargs)
 
-    def workspace(self, scope: str | None, log: Callable[[str], None], *, fork: bool = False) -> Workspace:
-        """A fork gets no operator's variable, private submodule or branch's cache."""
+    def workspace(
+        self,
+        scope: str | None,
+        log: Callable[[str], None],
+        *,
+        fork: bool = False,
+        variables: Mapping[str, str] = MappingProxyType({}),
+        withheld: Mapping[str, str] = MappingProxyType({}),
+    ) -> Workspace:
+        """`variables` add to the operator's. A fork gets no variable, private submodule or branch's cache."""
         return self.fetcher.host.workspace(
             self.mirror,
             scope=scope,
             fork=fork,
             cancel=self.cancel,
             log=log,
-            variables={} if fork else self.variables,
+            variables={} if fork else {**self.variables, **variables},
+            withheld=withheld,
             submodules=lambda url, sha: self.wait(self._submodule(url, sha, fork)),
             read_submodules=self._read_submodules,
         )

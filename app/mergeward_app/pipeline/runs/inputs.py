@@ -1,6 +1,6 @@
 """Builds the gates' `Inputs` on the server."""
 
-import hashlib
+import secrets
 from collections.abc import Callable
 
 from mergeward_app.config.settings import Settings
@@ -22,17 +22,14 @@ def inputs_of(
     run: Run, checkout: Checkout, settings: Settings, log: Callable[[str], None] = lambda text: None
 ) -> Inputs:
     """The run has its policy and base. The caller adds the org checks."""
-    db, workspace = checkout.fetcher.db, checkout.workspace(run.scope, log, fork=run.fork)
+    sonar, withheld = _sonar(run, checkout, settings)
+    db, workspace = checkout.fetcher.db, checkout.workspace(run.scope, log, fork=run.fork, withheld=withheld)
     reports: Reports
     if names := awaited_names(run):
         deadline = run.created_at + settings.upload_deadline
         reports = UploadedReports(names, StoredUploads(db, checkout, run, names, deadline))
     else:
-        digests = [
-            (name, hashlib.sha256(ascii(value).encode()).hexdigest())
-            for name, value in checkout.variables.items()
-        ]
-        reports = SuiteReports(workspace, digests, sonar=_sonar(run, checkout, settings))
+        reports = SuiteReports(workspace, checkout.variable_digests, sonar=sonar)
     return Inputs(
         checkout.git,
         run.head_sha,
@@ -47,11 +44,15 @@ def inputs_of(
     )
 
 
-def _sonar(run: Run, checkout: Checkout, settings: Settings) -> Sonar | None:
-    """Never for a pull request: its code would see the token, and its scan would replace the branch's."""
+def _sonar(run: Run, checkout: Checkout, settings: Settings) -> tuple[Sonar | None, dict[str, str]]:
+    """It holds a placeholder, and comes with the token for that.
+
+    Never for a pull request: its code would see the token, and its scan would replace the branch's.
+    """
     if run.kind != "push" or not settings.sonar_url or not settings.sonar_token:
-        return None
-    repository, token = checkout.repository, settings.sonar_token.get_secret_value()
-    return Sonar.of_branch(
-        settings.sonar_url, token, repository.full_name, run.branch, repository.default_branch
+        return None, {}
+    repository, placeholder = checkout.repository, secrets.token_hex(16)
+    sonar = Sonar.of_branch(
+        settings.sonar_url, placeholder, repository.full_name, run.branch, repository.default_branch
     )
+    return sonar, {placeholder: settings.sonar_token.get_secret_value()}

@@ -64,12 +64,11 @@ class SandboxedScripts:
             "HEAD_SHA": commit.sha,
             **commit.variables,
         }
-        with (
-            contextlib.nullcontext("") if commit.fork else self._token() as token,
-            self.checkout.workspace(commit.scope, self.log, fork=commit.fork).open(commit.sha) as workdir,
-        ):
-            secret = {"GH_TOKEN": token, "GITHUB_TOKEN": token} if token else {}
-            yield ScriptSession(workdir, env | secret, [token] if token else [])
+        with contextlib.nullcontext("") if commit.fork else self._token() as token:
+            tokens = {"GH_TOKEN": token, "GITHUB_TOKEN": token}
+            workspace = self.checkout.workspace(commit.scope, self.log, fork=commit.fork, variables=tokens)
+            with workspace.open(commit.sha) as workdir:
+                yield ScriptSession(workdir, env)
 
     @contextlib.contextmanager
     def _token(self) -> Iterator[str]:
