@@ -2,20 +2,22 @@
 
 import posixpath
 import re
-import shlex
+from collections import Counter
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from functools import partial
 
+from mergeward_checks.suites.carrying_on import CarryOn
 from mergeward_checks.suites.ecosystems.protocol import SuiteRunner
 from mergeward_checks.suites.ecosystems.session import Finished, NoReport, SuiteSession, shell
+from mergeward_checks.suites.hidden_failures import check_nothing_is_hidden
 from mergeward_core.base.errors import CannotEvaluate, Problem
 from mergeward_core.coverage.formats import FORMATS, format_of
 from mergeward_core.coverage.formats.record import Unreadable
 from mergeward_core.coverage.formats.stream import pieces
 from mergeward_core.coverage.reports import Report
 from mergeward_core.project.classify import in_test_folder, is_auxiliary
-from mergeward_core.results.cases import TestCase, TestId
+from mergeward_core.results.cases import TESTS_FAILED, TestCase, TestId, failed_cases
 from mergeward_core.results.junit import read_junit
 
 _USUAL_REPORTS = re.compile(
@@ -34,10 +36,6 @@ _USUAL_RESULTS = re.compile(
     re.IGNORECASE,
 )
 _INSTALLED = re.compile(r"(^|/)(node_modules|site-packages|\.git)/")
-# A results file lists only the tests that ran, and cannot say that others were left out.
-_STOP_FLAG = re.compile(r"\s(--?(bail|fail-?fast|exitfirst|maxfail|stop-on-(failure|error|defect))|-x)\b")
-_SHELL_TOKEN = re.compile(r"""'[^']*'|"(?:\\.|[^"\\])*"|\\.|(?<!\S)#[^\n]*|&&""", re.DOTALL)
-_STOP_NOTICE = re.compile(r"^!+ (stopping after|Interrupted|.*Exit:).* !+$", re.MULTILINE)  # pytest's
 
 
 class OwnCommand(SuiteRunner):
@@ -52,7 +50,7 @@ class OwnCommand(SuiteRunner):
 
     @property
     def may_hide_a_stop(self) -> bool:
-        return bool(self._marked()[1])
+        return CarryOn(self.session, self.command).parts != [self.command.strip()]
 
     def prepare(self) -> None:
         """Removes committed reports, since only what this run writes may count."""
@@ -66,42 +64,46 @@ class OwnCommand(SuiteRunner):
         """The command cannot be told which tests to run, so it runs them all."""
         for name in self._written:
             self.checkout.remove(name)
-        script, marker = self._marked() if self.session.attempt > 1 else (self.command, "")
-        finished = self.session.run(shell(script))
+        # The first run is as written, so a passing one is never altered.
+        carry_on = CarryOn(self.session, self.command) if self.session.attempt > 1 else None
+        with carry_on.command() if carry_on else nullcontext(self.command) as script:
+            finished = self.session.run(shell(script))
         names = self.checkout.glob("**/*")
         self._written = self._results(names)
-        cases: list[TestCase] = []
+        cases: dict[str, list[TestCase]] = {}
         for name in self._written:
             with suppress(CannotEvaluate), self.checkout.open(name) as stream:  # too large to read
-                cases += read_junit(stream) or ()
-        self.session.record(cases)
+                cases[name] = read_junit(stream) or []
+        self.session.record(case for each in cases.values() for case in each)
         self._written += self._reports_among(names)
         self.session.check(finished)
-        if self.session.failure and self._may_have_stopped(finished):
-            why = "The command stops at a failure. Make it run every test, as without `-x` or `--bail`."
-            raise self.session.stopped_early(finished, why)
-        if self.session.failure and marker and not self.session.written(marker):
-            why = (
-                "A failure kept the last part of the command from running. Join its parts with `;`, not `&&`."
-            )
-            raise self.session.stopped_early(finished, why)
+        if carry_on:
+            self._check_carried_on(finished, carry_on, {name for name in cases if failed_cases(cases[name])})
+        elif self.session.failure and not self.may_hide_a_stop:
+            check_nothing_is_hidden(self.session, finished, [self.command], failed=not finished.ok)
         found = self._named(finished) if self.patterns else self._usual(finished, names)
         return [Report(name, partial(self.checkout.open, name), format) for name, format in found.items()]
 
-    def _marked(self) -> tuple[str, str]:
-        """The command with a step after its last `&&` that writes a file, and that file's name."""
-        ends = [token.end() for token in _SHELL_TOKEN.finditer(self.command) if token[0] == "&&"]
-        if not ends:
-            return self.command, ""
-        marker = self.session.for_attempt("reached-last-part")
-        step = f" : >{shlex.quote(self.session.scratch(marker))} &&"
-        return self.command[: ends[-1]] + step + self.command[ends[-1] :], marker
-
-    def _may_have_stopped(self, finished: Finished) -> bool:
-        ended_on_failure = self.session.cases[-1].outcome == "failed"
-        return bool(
-            _STOP_NOTICE.search(finished.output) or (ended_on_failure and _STOP_FLAG.search(self.command))
-        )
+    def _check_carried_on(self, finished: Finished, carry_on: CarryOn, with_failures: set[str]) -> None:
+        """`with_failures` are the results files that were read and hold a failed test."""
+        failed = carry_on.failed_parts()
+        writers = Counter(path for _, path in failed)
+        for part, path in failed:
+            if path not in with_failures or writers[path] > 1:
+                detail = (
+                    f"`{part[:80]}` failed, and its failed tests could not be read from {path}. Give each "
+                    "runner's results a file of their own, under a usual name such as junit-api.xml."
+                )
+                raise finished.error(TESTS_FAILED, detail)
+        if self.session.failure:
+            parts = list(dict.fromkeys(part for part, _ in failed))
+            check_nothing_is_hidden(self.session, finished, parts or carry_on.parts, failed=bool(parts))
+            if not (finished.ok or carry_on.explains_exit_code()):
+                detail = (
+                    "Apart from its failed tests, another part of the command fails with code "
+                    f"{finished.completed.code}. Its output says why."
+                )
+                raise finished.error(TESTS_FAILED, detail)
 
     def _named(self, finished: Finished) -> dict[str, str | None]:
         found: dict[str, str | None] = {}

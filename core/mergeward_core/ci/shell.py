@@ -68,6 +68,43 @@ def simple_commands(command: str) -> Iterator[str]:
             current.append(token)
 
 
+def pipelines(script: str) -> Iterator[tuple[int, int]]:
+    """Where each command or pipeline that the shell waits for starts and ends, also within a compound one."""
+    start: int | None = None
+    end = position = nested = 0
+    previous, terminator, skip_to, skipped = "\n", "", "", False
+    script += "\n"
+    while found := _TOKEN.search(script, position):
+        token, position = found[0], found.end()
+        if token.startswith("#") or token == "\\\n" or (token == "\n" and previous == "|"):
+            continue
+        token = token.removeprefix("\\\n")
+        if token.startswith("<<") and token[2:].strip("<"):
+            terminator = token.strip("<-'\" \t")
+        elif token == "\n" and terminator:
+            last = re.compile(rf"(?m)^[ \t]*+{terminator}$").search(script, position)
+            position, terminator = last.end() if last else len(script), ""
+        starts = start is None or previous == "|"
+        if nested or (token == "(" and (not starts or script.startswith("(", position))):
+            nested += (token == "(") - (token == ")")
+            if token == ")" and previous == "(":  # a function's body follows
+                start = None
+            end = found.end()
+        elif skip_to:  # a pattern of a `case`, or a test whose `&&` joins no commands
+            skip_to = "" if token in (skip_to, "esac") else skip_to
+            skipped = token in ("]]", "esac")
+        elif token in (";", ";;", "\n", "&&", "||", "&", ")"):
+            if start is not None and not skipped and token != "&":
+                yield start, end
+            start, skipped, skip_to = None, token == ")", ")" * (token == ";;")
+        elif starts and token in (*_BEFORE_COMMAND, "(", "case", "[["):
+            start, skipped, skip_to = None, False, {"case": ")", "[[": "]]"}.get(token, "")
+        else:
+            skipped |= starts and token in (*_CLOSING, "for", "function")
+            start, end = found.start() if start is None else start, found.end()
+        previous = token
+
+
 def words(command: str) -> list[str]:
     """Without their quotes, up to the first pipe, redirection or comment."""
     tokens = _TOKEN.findall(command)

@@ -2,44 +2,35 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import takewhile
-from typing import Literal
+from collections.abc import Callable, Iterator
 
 from mergeward_core.base.text import decode, readable
 from mergeward_core.diff.change import Change, FileChange
 from mergeward_core.findings.lines import normalise_line
 from mergeward_core.findings.result import Weakening
 from mergeward_core.project.classify import is_test
+from mergeward_core.project.defined_tests import (
+    TestDefinition,
+    conventions_of,
+    defined_tests,
+    has_collected_name,
+)
 from mergeward_core.project.languages import language_for
-from mergeward_core.project.languages.language import Tests
-from mergeward_core.project.syntax.source import Source
-from mergeward_core.project.tree import Tree
-
-_BODY_LINES = 12
-
-
-@dataclass(frozen=True)
-class _Test:
-    name: bytes
-    line: int
-    body: bytes  # how it starts, which identifies a renamed test
 
 
 def deleted_tests(change: Change) -> Iterator[Weakening]:
     """A test that moved to another file, or only changed its name, is not deleted."""
-    lost: dict[FileChange, list[_Test]] = {}
-    gained: list[_Test] = []
+    lost: dict[FileChange, list[TestDefinition]] = {}
+    gained: list[TestDefinition] = []
     for file in change.files:
-        before = _tests(change.base, file.old_path)
-        after = [] if _switched_off(file) else _tests(change.head, file.path)
-        gained += _not_among(after, Counter(test.name for test in before), "name")
-        if missing := _not_among(before, Counter(test.name for test in after), "name"):
+        before = defined_tests(change.base, file.old_path)
+        after = [] if _switched_off(file) else defined_tests(change.head, file.path)
+        gained += _not_among(after, Counter(map(_name, before)), _name)
+        if missing := _not_among(before, Counter(map(_name, after)), _name):
             lost[file] = missing
-    names, bodies = Counter(test.name for test in gained), Counter(test.body for test in gained if test.body)
+    names, bodies = Counter(map(_name, gained)), Counter(filter(None, map(_body, gained)))
     for file, missing in lost.items():
-        tests = _not_among(_not_among(missing, names, "name"), bodies, "body")
+        tests = _not_among(_not_among(missing, names, _name), bodies, _body)
         path = file.old_path or ""
         if tests and (file.path is None or _switched_off(file)):
             count = "1 test" if len(tests) == 1 else f"{len(tests)} tests"
@@ -57,7 +48,7 @@ def deleted_tests(change: Change) -> Iterator[Weakening]:
 
 
 def _renamed_classes(path: str, file: FileChange) -> Iterator[Weakening]:
-    header = _conventions(path).collected_class
+    header = conventions_of(path).collected_class
     for hunk in file.hunks if header else ():
         if len(hunk.removed) != len(hunk.added):
             continue
@@ -68,22 +59,12 @@ def _renamed_classes(path: str, file: FileChange) -> Iterator[Weakening]:
                 yield Weakening("test skipped", path, line, readable(what))
 
 
-def _conventions(path: str) -> Tests:
-    language = language_for(path)
-    return language.tests if language else Tests()
-
-
 def _switched_off(file: FileChange) -> bool:
     """Whether the file was renamed so that its runner no longer collects it."""
-    if not file.old_path or not file.path or not _has_collected_name(file.old_path):
+    if not file.old_path or not file.path or not has_collected_name(file.old_path):
         return False
-    folder = _conventions(file.path).collected_folder
-    return not _has_collected_name(file.path) and not (folder and folder in file.path)
-
-
-def _has_collected_name(path: str) -> bool:
-    pattern = _conventions(path).collected_path
-    return bool(pattern) and re.search(pattern, path) is not None
+    folder = conventions_of(file.path).collected_folder
+    return not has_collected_name(file.path) and not (folder and folder in file.path)
 
 
 def _is_test_in_other_language(path: str) -> bool:
@@ -92,31 +73,23 @@ def _is_test_in_other_language(path: str) -> bool:
     return language is not None and not language.tests.definition and is_test(path)
 
 
-def _not_among(tests: list[_Test], others: Counter[bytes], field: Literal["name", "body"]) -> list[_Test]:
+def _not_among(
+    tests: list[TestDefinition], others: Counter[bytes], key: Callable[[TestDefinition], bytes]
+) -> list[TestDefinition]:
     """Each of `others` accounts for one test, and is used up."""
     rest = []
     for test in tests:
-        if others[getattr(test, field)] > 0:
-            others[getattr(test, field)] -= 1
+        if others[key(test)] > 0:
+            others[key(test)] -= 1
         else:
             rest.append(test)
     return rest
 
 
-def _tests(tree: Tree, path: str | None) -> list[_Test]:
-    if not path or path not in tree.paths:
-        return []
-    conventions = _conventions(path)
-    if not conventions.definition or not (conventions.inline or is_test(path)):
-        return []
-    source = Source(tree, path)
-    content = b"\n".join(source.lines[1:])
-    tests = []
-    for match in re.finditer(conventions.definition, content, re.MULTILINE):
-        if source.prose_at(source.line_of(match.start()), len(match[0]) - len(match[0].lstrip())):
-            continue
-        line = source.line_of(match.start(1))
-        following = content[match.end() : match.end() + 2000].split(b"\n")[1:_BODY_LINES]
-        body = b"".join(map(normalise_line, takewhile(bytes.strip, following)))
-        tests.append(_Test(match[1], line, body))
-    return tests
+def _name(test: TestDefinition) -> bytes:
+    return test.name
+
+
+def _body(test: TestDefinition) -> bytes:
+    """How it starts, which identifies a renamed test."""
+    return b"".join(map(normalise_line, test.body))

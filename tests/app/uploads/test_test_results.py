@@ -50,6 +50,33 @@ def test_a_branchs_upload_is_its_history_and_a_pull_requests_is_not(server):
     assert [(test["name"], test["since_sha"]) for test in failing] == [("old", began)]
 
 
+def test_an_old_failure_excuses_no_step_that_it_kept_from_running(server):
+    tests = {
+        "tests/test_first.py": "def test_first():\n    pass\n",
+        "web/cart.test.js": 'test("a later step", () => {});\n',
+        "tests/browser/test_shop.py": "def test_never_run():\n    pass\n",
+    }
+
+    def results(*names, failure="<failure/>"):
+        cases = "".join(f'<testcase name="{name}"/>' for name in names)
+        return f'<testsuite><testcase name="test_first">{failure}</testcase>{cases}</testsuite>'.encode()
+
+    repo = server.repository(ONE_UPLOAD | tests)
+    Workflow(server, repo).send("linux", lcov(), results=results("cart a later step", failure=""))
+    repo.push({"NOTES": "1\n"})
+    Workflow(server, repo).send("linux", lcov(), results=results())
+
+    stopped = repo.open_pull(CHANGE)
+    Workflow(server, stopped).send("linux", lcov(6, 7), results=results())
+    check = server.finished(stopped, TESTS)
+    assert (check.conclusion, check.title) == ("failure", "The tests stopped early")
+    assert ("cart.test.js" in check.summary, "browser" in check.summary) == (True, False)
+
+    whole = repo.open_pull(CHANGE)
+    Workflow(server, whole).send("linux", lcov(6, 7), results=results("cart a later step"))
+    assert server.finished(whole, TESTS).conclusion == "neutral"
+
+
 def test_uploads_without_results_have_no_tests_gate(server):
     pull = server.repository(ONE_UPLOAD).open_pull(CHANGE)
     Workflow(server, pull).send("linux", lcov(6, 7))

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Protocol
 
 from mergeward_checks.gates.inputs import Inputs, Measured, TestedMerge
@@ -18,8 +19,10 @@ from mergeward_core.findings.gate import combine, judge_branch_reports, judge_re
 from mergeward_core.findings.result import QualityResult
 from mergeward_core.project.tree import Tree
 from mergeward_core.results.cases import SuiteCases
+from mergeward_core.results.unreported import DefinedTest, unreported
 from mergeward_core.verdict.relocation import Relocation, merge_note
 
+_COMMITS_BACK = 30  # how far to look for a run in which every test passed
 CHECK_OUT_THE_HEAD = (
     "Under `with:` of actions/checkout, add the line `ref: ${{ github.event.pull_request.head.sha }}`."
 )
@@ -67,7 +70,22 @@ class UploadedReports:
             measured = measured._replace(measurement=replace(measured.measurement, tests_problem=problem))
         elif not suites:
             return measured
-        return with_results(measured, inputs, suites, at_base, "The merge base has no uploaded test results.")
+        sha = change.base.sha if change else inputs.head_sha
+        unknown = "The merge base has no uploaded test results."
+        return with_results(measured, inputs, suites, at_base, unknown, partial(self._never_run, inputs, sha))
+
+    def _never_run(self, inputs: Inputs, sha: str) -> set[DefinedTest]:
+        """The tests that the branch's last run without a failure, up to that commit, left out as well."""
+        for _ in range(_COMMITS_BACK):
+            shards, tree = self.source.of_base(sha), inputs.git.tree(sha)
+            is_whole = {shard.name for shard in shards} == set(self.uploads)
+            cases = [case for suite in _results(shards if is_whole else (), tree) for case in suite.cases]
+            if cases and all(case.outcome != "failed" for case in cases):
+                return unreported(tree, cases).every
+            if not (parents := inputs.git.parents(sha)):
+                break
+            sha = parents[0]
+        return set()
 
     def findings(self, inputs: Inputs, lint: Callable[[], QualityResult | None]) -> QualityResult | None:
         """It waits for every upload, as any may hold a lint report."""
