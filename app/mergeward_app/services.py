@@ -12,6 +12,7 @@ from mergeward_app.config.settings import Settings
 from mergeward_app.github import GitHubApp, RepositoryApi
 from mergeward_app.queue.embedded import EmbeddedQueue
 from mergeward_app.queue.protocol import Queue
+from mergeward_app.queue.turns import Turns
 from mergeward_app.store.database import Database, sqlite_file
 from mergeward_app.store.migrate import migrate
 from mergeward_app.store.opening import explaining_errors
@@ -38,6 +39,7 @@ class Services:
         self.queue = make_queue(self.db)
         self.host = make_host(settings)
         self.isolator = make_isolator(settings, sandboxed=settings.sandbox)
+        self.source_reads = Turns(slots=4)  # for pages, by repository
         self.metrics = Metrics()
         self.credentials: Credentials | None = None
         self.connected = asyncio.Event()
@@ -74,6 +76,7 @@ class Services:
         return f"{self.settings.public_url}/runs/{run_id}" if self.settings.public_url else ""
 
     async def close(self) -> None:
+        await self.source_reads.close()
         await asyncio.to_thread(self.isolator.close)
         if self._github:
             await self._github.aclose()

@@ -13,7 +13,7 @@ from mergeward_core.coverage.result import CoverageResult
 from mergeward_core.render.json import coverage_of, json_text
 from mergeward_core.render.terminal.escaping import PipelineCommandFilter, inert
 from mergeward_core.render.terminal.lines import Terminal
-from mergeward_core.verdict import Verdict
+from mergeward_core.verdict import COVERAGE, Verdict
 
 
 def write(stream: TextIO, text: str) -> None:
@@ -56,12 +56,21 @@ def write_html(options: Options, verdict: Verdict, inputs: Inputs | None) -> Non
         return
     try:
         from mergeward_app.html.report import write_report  # jinja2 is slow to import
+        from mergeward_checks.gates.explorer import folders_of
 
+        outcome = next((gate.outcome for gate in verdict.gates if gate.key == COVERAGE), verdict.outcome)
         if inputs and (result := verdict.find(CoverageResult)):
             coverage, policy = inputs.measured().measurement.coverage, inputs.policy.coverage
-            index = write_report(options.html_report, result, inputs.head, coverage, inputs.change, policy)
+            project = (
+                folders_of(inputs.git, inputs.head_sha, coverage, policy) if coverage and result.total else []
+            )
+            index = write_report(
+                options.html_report, result, inputs.head, coverage, inputs.change, project, outcome
+            )
         else:
-            index = write_report(options.html_report, coverage_of(verdict), inputs.head if inputs else None)
+            index = write_report(
+                options.html_report, coverage_of(verdict), inputs.head if inputs else None, outcome=outcome
+            )
     except Exception as error:
         print(inert(f"mergeward: the HTML report was not written: {error}"), file=sys.stderr)
     else:

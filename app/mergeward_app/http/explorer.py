@@ -78,7 +78,7 @@ async def source_of(
             return await checkout.isolated(read_source, checkout.git, sha, file, after, limit)
 
     try:
-        return await read(Cancel())
+        return await services.source_reads.run(repository.id, read, PATIENCE)
     except (TimeoutError, Cancelled, Disconnected):
         raise _later("The repository is still being fetched, or the server is busy.") from None
     except MergewardError as error:

@@ -6,12 +6,14 @@ from dataclasses import dataclass
 from mergeward_checks.gates.cache import Cache, CacheKey, cached_coverage
 from mergeward_checks.git import Repository
 from mergeward_core.base.errors import CannotEvaluate, Problem
+from mergeward_core.base.text import encodable
 from mergeward_core.coverage.hits import Coverage
 from mergeward_core.explorer.entries import RECENT_COMMITS, Entry, Folder, entry_path
 from mergeward_core.explorer.snapshot import snapshot
 from mergeward_core.policy.model import CoveragePolicy
 from mergeward_core.project.tree import Tree
-from mergeward_core.render.source import SourcePart, source_part
+from mergeward_core.render.listing import file_listing
+from mergeward_core.render.source import SourcePart, lines_of, source_part
 
 EXPIRED = Problem("The commit's coverage is no longer stored", "Only its totals are.")
 
@@ -27,15 +29,19 @@ def take_snapshot(git: Repository, sha: str, policy: CoveragePolicy, cache: Cach
 
 
 def read_source(git: Repository, sha: str, file: Entry, after: int, limit: int) -> SourcePart:
+    tree, path = _find(git, sha, file.path)
+    return source_part(tree, path, file_listing(tree, path, lines_of(file)), after, limit)
+
+
+def _find(git: Repository, sha: str, shown: str) -> tuple[Tree, str]:
     """The time does not depend on the number of files, unless the name is one that git cannot be asked."""
-    path, content = file.path, git.read(sha, file.path)
-    if content is not None:
-        return source_part(_OneFile(sha, {path}, content), path, file.marks, after, limit)
-    tree: Tree = git.tree(sha)
+    if (content := git.read(sha, shown)) is not None:
+        return _OneFile(sha, {shown}, content), shown
+    tree = git.tree(sha)
     for path in tree.paths:
-        if entry_path(path) == file.path:
-            return source_part(tree, path, file.marks, after, limit)
-    raise CannotEvaluate(Problem("No such file", f"{sha[:7]} does not have {file.path}."))
+        if shown in (entry_path(path), encodable(path)):
+            return tree, path
+    raise CannotEvaluate(Problem("No such file", f"{sha[:7]} does not have {shown}."))
 
 
 @dataclass(frozen=True)

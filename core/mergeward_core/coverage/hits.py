@@ -15,6 +15,7 @@ from mergeward_core.coverage.calls import Calls, Step, V8Ranges
 from mergeward_core.coverage.calls import Function as Function
 
 _HEADER = b"mergeward coverage 1\n"
+_FILES_PER_PIECE = 64  # on average
 _OPPOSITE = bytes.maketrans(b"\0\1", b"\1\0")
 
 
@@ -115,16 +116,22 @@ class Coverage:
     ambiguous: Mapping[str, Problem] = field(default_factory=dict)
 
     def dumps(self) -> bytes:
-        """A line of JSON for the ambiguous files, then one for each file, compressed."""
+        """A line of JSON for the ambiguous files, then one for each file, compressed.
+
+        Compression starts afresh after paths that a checksum picks, so that the store can share the
+        pieces in which no file changed.
+        """
         packer = zlib.compressobj(level=3)
         problems = {path: [problem.title, problem.detail] for path, problem in self.ambiguous.items()}
         parts = [_HEADER, packer.compress(json.dumps(problems).encode())]
-        for path, lines in self.files.items():
+        for path, lines in sorted(self.files.items()):
             more: list[object] = [lines.calls] if lines.call_readers else []
             if lines.branch_readers:
                 more.append(lines.branches)
             row = json.dumps([path, lines.numbers.tolist(), lines.ran.hex(), *more], separators=(",", ":"))
             parts.append(packer.compress(b"\n" + row.encode()))
+            if zlib.crc32(path.encode(errors="replace")) % _FILES_PER_PIECE == 0:
+                parts.append(packer.flush(zlib.Z_FULL_FLUSH))
         return b"".join([*parts, packer.flush()])
 
     @classmethod

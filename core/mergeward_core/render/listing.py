@@ -85,7 +85,7 @@ def change_listing(
     """
     added = added_lines(change)
     for file in worst_first(result.files):
-        if judged := (*file.covered, *file.missing, *file.spared, *(each.line for each in file.partial)):
+        if judged := judged_lines(file):
             lines = coverage.files.get(file.path) if coverage else None
             rows = file_listing(head, file.path, lines, file, added.get(file.path, ()))
             yield FileListing(file, excerpts(rows, judged, context))
@@ -108,6 +108,10 @@ def page_excerpts(listings: Iterable[FileListing]) -> Excerpts:
 
 def added_lines(change: Change | None) -> dict[str, list[int]]:
     return {file.path: file.added_lines for file in change.files if file.path} if change else {}
+
+
+def judged_lines(file: FileResult) -> tuple[int, ...]:
+    return (*file.covered, *file.missing, *file.spared, *(each.line for each in file.partial))
 
 
 def worst_first(files: Iterable[FileResult]) -> list[FileResult]:

@@ -9,10 +9,11 @@ from mergeward_core.base.text import decode
 from mergeward_core.coverage.branches import Branches
 from mergeward_core.coverage.hits import Lines
 from mergeward_core.explorer import marks
+from mergeward_core.explorer.entries import Entry
 from mergeward_core.project.syntax.outline import Prose
 from mergeward_core.project.syntax.source import Source
 from mergeward_core.project.tree import Tree
-from mergeward_core.render.listing import Row, file_listing
+from mergeward_core.render.listing import Row
 from mergeward_core.render.tokens import Token, tokens_of
 
 _PARSED_BYTES = 256 * 2**10  # a larger file is coloured line by line, since a reader is waiting
@@ -24,15 +25,14 @@ class SourcePart:
     length: int  # the whole file's, in lines
 
 
-def marked_rows(tree: Tree, path: str, stored: str) -> list[Row]:
-    """`stored` is an entry's `marks`."""
-    found = marks.decode(stored)
+def lines_of(file: Entry) -> Lines:
+    found = marks.decode(file.marks)
     partial = {each.line: Branches(each.taken, each.total) for each in found.partial}
-    return file_listing(tree, path, Lines.of(found.covered, found.missing).with_branches(lambda: partial))
+    return Lines.of(found.covered, found.missing).with_branches(lambda: partial)
 
 
-def source_part(tree: Tree, path: str, stored: str, after: int, limit: int) -> SourcePart:
-    rows = marked_rows(tree, path, stored)
+def source_part(tree: Tree, path: str, rows: Sequence[Row], after: int, limit: int) -> SourcePart:
+    """`rows` are all of the file's."""
     colours = _Colours(Source(tree, path))
     return SourcePart(
         [replace(row, tokens=colours.of(row)) for row in rows[after : after + limit]], len(rows)

@@ -137,3 +137,20 @@ def test_what_a_release_stored_is_shown_and_its_unfinished_jobs_run(request, wor
     shop = world.fake_github.find_repository("acme/shop")
     shop.push(samples.DOCS_ONLY)
     assert world.finished(shop).conclusion == "success"
+
+
+@pytest.mark.parametrize("release", RELEASES, ids=lambda release: release.name)
+def test_coverage_that_a_release_stored_opens_in_the_explorer(world, release):
+    world.server.settings |= dict.fromkeys(FROM_ENVIRONMENT) | {"retention_days": 36500}
+    data_folder(release, world, None)
+    recreate_github(world, json.loads(gzip.decompress((release / "sqlite-expected.json.gz").read_bytes())))
+    shop = world.fake_github.find_repository("acme/shop")
+    with world.fake_github.webhooks.held():
+        same_tree = shop.push(samples.DOCS_ONLY, "not-observed")  # as the release measured, in another commit
+    [(run_id,)] = execute(
+        world, f"SELECT min(id) FROM runs WHERE repository_id = {shop.id} AND kind = 'push'"
+    )
+    execute(world, f"UPDATE runs SET head_sha = '{same_tree}' WHERE id = {run_id}")
+
+    file = world.start().get("/api/repositories/acme/shop/file", run=run_id, path=samples.SHELL_SOURCE)
+    assert (file["covered"], file["file"]["branches"]["total"]) == ([1, 2], 0)

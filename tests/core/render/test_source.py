@@ -1,11 +1,14 @@
-from mergeward_core.render.source import source_part
+from mergeward_core.explorer.entries import summed
+from mergeward_core.render.listing import file_listing
+from mergeward_core.render.source import lines_of, source_part
 from tests.support.trees import MemoryTree
 
 TEXT = '\ufeffé = """if one\r\n\r\nor é""" if a else 2\r\nif b:  # c\r\n    d()\r\n'
 
 
 def part(after=0, limit=9):
-    return source_part(MemoryTree({"a.py": TEXT}), "a.py", "+2+(1/2)-", after, limit)
+    tree, file = MemoryTree({"a.py": TEXT}), summed("a.py", [])._replace(marks="+2+(1/2)-")
+    return source_part(tree, "a.py", file_listing(tree, "a.py", lines_of(file)), after, limit)
 
 
 def test_a_string_keeps_its_colour_over_several_lines():
