@@ -76,7 +76,7 @@ class StatementCounter:
         count = self._count_line(statement.lines[0], statement, alone=True) if statement.lines else None
         if count is None or not count.is_known:
             return None
-        if count.ran and statement in dependent_statements(self._source, statement.lines[0]):
+        if count.ran and statement in dependent_statements(self._source, self.flow, statement.lines[0]):
             return self._has_run_dependents(statement.lines[0])
         return count.ran
 
@@ -123,7 +123,7 @@ class StatementCounter:
         return statement.function not in self._was_called and all(map(is_old, outer))
 
     def _has_run_dependents(self, line: int) -> bool | None:
-        if not (inner := dependent_statements(self._source, line)):
+        if not (inner := dependent_statements(self._source, self.flow, line)):
             return True
         one_liner = OneLiner(self._source, self.flow, line, inner)
         return one_liner.has_run(self.calls, self._branches.get(line), self._missing)

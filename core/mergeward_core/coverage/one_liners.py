@@ -18,9 +18,11 @@ from mergeward_core.project.syntax.outline import Statement
 from mergeward_core.project.syntax.source import Source
 
 
-def dependent_statements(source: Source, line: int) -> list[Statement]:
+def dependent_statements(source: Source, flow: Flow, line: int) -> list[Statement]:
     """Not the values of an `if` that is an expression, which are branches as a ternary's are."""
     on_line = source.statements_at(line)
+    if len(on_line) < 2 or ((after := flow.next(on_line[-1])) and after.first > line):
+        return []  # what a block follows is part of its head, as in `for i := 0; i < n; i++ {`
     return [
         one
         for one in on_line[1:]

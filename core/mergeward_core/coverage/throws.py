@@ -196,6 +196,8 @@ class Throws:
         for handler, guarded in by_handler.items():
             if handler and file.times_handled(handler) < entered:
                 continue
+            if not (handler or statement.function) and passed is None:
+                continue  # a module that threw while it loaded would have failed its tests
             sites = {site for one in guarded for site in self._thrown(file.path, one)}
             if sum(self._file(path).counter.times(site) for path, site in sites) >= entered:
                 if handler or not self._returned_to_a_test(file, earlier[-1], entered):

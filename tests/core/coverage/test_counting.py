@@ -339,3 +339,18 @@ def test_an_edit_only_in_a_callback_that_has_no_record_does_not_take_the_calls_h
     before, after = (function(path, CALLBACKS[path].replace("BODY", f" run({n})")) for n in (1, 2))
     assert file_verdict(path, before, after, " ++").unproven == (3,)
     assert file_verdict(path, before, after.replace("each", "every"), " ++").covered == (3,)
+
+
+@pytest.mark.parametrize(
+    ("path", "head"),
+    [
+        ("a.go", "for i := 0; i < a; i++ {"),
+        ("a.js", "for (let i = 0; i < a; i++) {"),
+        ("a.c", "for (int i = 0;;) {"),
+    ],
+)
+def test_the_statements_in_a_loops_head_run_with_it(path, head):
+    assert counted(path, function(path, "stop();"), function(path, head, "  run();", "}"), "  ++") == (
+        (3, 4),
+        (),
+    )
