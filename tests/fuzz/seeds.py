@@ -88,6 +88,8 @@ JEST = """{"testResults": [{"name": "/a.js", "status": "failed", "assertionResul
 GO_TEST = """{"Action": "output", "Package": "shop/a", "Test": "TestA/b", "Output": "    a_test.go:3: c\\n"}
 {"Action": "fail", "Package": "shop/a", "Test": "TestA/b", "Elapsed": 0.1}
 """
+SHELL = "f() { a | b; }\ncase $c in d) e && (f);; esac\n[[ g ]] || cat <<H # i\nj\nH\n"
+TYPE_ERRORS = "src/a.ts(1,2): error TS2322: b /tmp/c\nFound 1 error.\n"
 TAP = "TAP version 13\n# a\nok 1 - b # SKIP\nnot ok 2 c\n  ---\n  at: d\n  ...\n"
 CARGO = """     Running unittests src/lib.rs (target/debug/deps/a-1f)
 test a::b ... FAILED

@@ -12,6 +12,7 @@ from mergeward_checks.suites import make_plan
 from mergeward_core.base.errors import Problem
 from mergeward_core.base.masking import Masker, mask_credentials
 from mergeward_core.base.outcome import Outcome
+from mergeward_core.ci.shell import pipelines
 from mergeward_core.coverage.gate import judge
 from mergeward_core.coverage.measurement import Measurement
 from mergeward_core.coverage.reports import Report, read_reports
@@ -28,10 +29,11 @@ from mergeward_core.results.console import CargoTestReader, TapReader
 from mergeward_core.results.go_test import read_go_test
 from mergeward_core.results.jest import read_jest
 from mergeward_core.results.junit import read_junit
+from mergeward_core.results.step_errors import new_errors
 from mergeward_core.verdict import SCRIPT, Gate, ScriptResult, Subject
 from mergeward_core.weakening import find_weakenings
 from tests.fuzz import seeds
-from tests.support.changes import coverage_of
+from tests.support.changes import change_of, coverage_of
 from tests.support.trees import MemoryTree
 
 SAMPLES = Path(__file__).parents[1] / "core/coverage/samples"
@@ -113,6 +115,8 @@ TARGETS = {
     "results/junit": Target(seeds.JUNIT, lambda text: read_junit(io.BytesIO(encoded(text)))),
     "results/jest": Target(seeds.JEST, lambda text: read_jest(io.BytesIO(encoded(text)))),
     "results/go": Target(seeds.GO_TEST, lambda text: read_go_test(io.BytesIO(encoded(text)), "shop")),
+    "ci/pipelines": Target(seeds.SHELL, lambda text: list(pipelines(text))),
+    "output/step": Target(seeds.TYPE_ERRORS, lambda text: new_errors([text], "", change_of({}, {}))),
     "output/tap": Target(seeds.TAP, partial(in_pieces, TapReader)),
     "output/cargo": Target(seeds.CARGO, partial(in_pieces, CargoTestReader)),
     "output/commands": Target(seeds.WORKFLOW_COMMANDS, partial(in_pieces, AnnotationReader)),

@@ -288,6 +288,30 @@ def test_a_base_where_many_tests_fail_proves_nothing(judge, project):
     assert [each.title for each in judged.tests.problems] == ["The base is broken"], judged.log
 
 
+OLD_TYPE_ERROR = 'export const old: number = "one";\n'
+
+
+@needs("node")
+@pytest.mark.parametrize(
+    ("change", "label"),
+    [
+        ({"types/old.ts": "\n\n" + OLD_TYPE_ERROR}, Label.ALREADY_FAILING),
+        ({"types/old.ts": None, "types/moved.ts": OLD_TYPE_ERROR}, Label.ALREADY_FAILING),
+        ({"types/old.ts": OLD_TYPE_ERROR + OLD_TYPE_ERROR.replace("old", "twin")}, Label.BROKEN),
+        ({"types/new.ts": "export const flag: boolean = 1;\n"}, Label.BROKEN),
+    ],
+    ids=["shifted", "renamed", "repeated", "new"],
+)
+def test_a_type_check_that_fails_at_the_base_is_red_if_the_change_adds_errors(judge, change, label):
+    files = node_project(package("tsc --noEmit && node --test", {"typescript": "5"})) | {
+        "tsconfig.json": '{"include": ["types"], "compilerOptions": {"lib": ["es5"], "types": []}}',
+        "types/old.ts": OLD_TYPE_ERROR,
+    }
+    judged = judge(files, change)
+    [step] = judged.tests.failures
+    assert (step.label, "error TS2322" in step.message) == (label, label is Label.BROKEN), judged.log
+
+
 @needs("node")
 def test_the_bases_stored_failures_save_running_it(repo_of):
     repo, cache = repo_of(NODE | NODE_TEST.failing, NODE_TEST.harmless), Cache()

@@ -13,7 +13,7 @@ from mergeward_core.ci.following import RUNNER_VARIABLES
 from mergeward_core.ci.script import TEMP, WORKSPACE
 from mergeward_core.coverage.reports import Report
 from mergeward_core.project.classify import is_test
-from mergeward_core.results.cases import SuiteFiles, TestCase, TestId
+from mergeward_core.results.cases import StepOutput, SuiteFiles, TestCase, TestId
 from mergeward_core.results.omissions import files_that_ran
 from mergeward_core.results.plan import Suite
 from mergeward_core.results.recipe import CiStep
@@ -143,7 +143,8 @@ class StepRunner:
     def _record(self) -> list[Finished]:
         for text, finished in self._finished:
             message = f"It exited with code {finished.completed.code}."
-            outcome = TestCase(_id(text), "failed", message=message, trace=finished.output[-2500:])
+            output = StepOutput(finished.output, finished.completed.truncated)
+            outcome = TestCase(_id(text), "failed", message=message, trace=output.text[-2500:], output=output)
             self.session.record([TestCase(_id(text), "passed") if finished.ok else outcome])
         return [finished for _, finished in self._finished if not finished.ok]
 
