@@ -1,7 +1,7 @@
 """Puts the toolchains that a project names first on its commands' PATH."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from mergeward_checks.provision.catalog import TOOLS
@@ -36,7 +36,7 @@ class Provided:
 
 
 def provide_toolchains(
-    workdir: Workdir, toolchains: Iterable[Toolchain], folder: str, essential: str | None = None
+    workdir: Workdir, toolchains: Sequence[Toolchain], folder: str, essential: str | None = None
 ) -> Provided:
     """Raises CannotEvaluate for the `essential` one and those of the policy, and has a note for any other."""
     provided = Provided()
@@ -47,6 +47,8 @@ def provide_toolchains(
             if toolchain.name == essential or toolchain.source == POLICY_SOURCE:
                 raise
             provided.notes.append(error.problem.detail)
+    if (essential == "rust" and workdir.has("cargo")) or any(each.name == "rust" for each in toolchains):
+        _add_coverage_tools(workdir, folder, provided)
     return provided
 
 
@@ -92,8 +94,6 @@ def _provide(workdir: Workdir, toolchain: Toolchain, folder: str, provided: Prov
     if found.home or not (wanted and wanted.open_ended):
         provided.versions[name] = show(found.version)
     _use(workdir, name, found, provided)
-    if name == "rust":
-        _add_coverage_tools(workdir, folder, provided)
 
 
 def _use(workdir: Workdir, name: str, found: Found, provided: Provided) -> None:

@@ -68,7 +68,7 @@ def line(words: Sequence[str]) -> str:
 
 def bare(words: Sequence[str]) -> list[str]:
     """`bundle exec bin/rspec` is `rspec`, and `php -d x=1 vendor/bin/phpunit` is `phpunit`."""
-    rest = list(words[2:] if list(words[:2]) == ["bundle", "exec"] else words)
+    rest = list(words[2:] if list(words[:2]) in (["bundle", "exec"], ["composer", "exec"]) else words)
     if rest[:1] == ["php"] and "-l" not in rest:
         own = list(_options(rest[1:], "-d"))
         at = next((at for at, each in enumerate(own) if not each[0].startswith("-")), len(own))
@@ -106,7 +106,7 @@ def _go(words: list[str], layout: Layout, folder: str) -> list[str]:
 
 def _rust(words: list[str], layout: Layout, folder: str) -> list[str]:
     """nextest and tarpaulin have options of their own, so only those of `cargo test` are kept."""
-    options = RUST.options(words[2:])
+    options = [each for each in RUST.options(words[2:]) if join("", each[-1]) != "Cargo.toml"]
     if any(_is(r"report|--(doc|no-run|ignored|target|manifest-path)", each) for each in options):
         return []
     for_cargo = r"-[pFr]|--((all-|no-default-)?features|package|exclude|lib|bins?|tests?|release)"
@@ -160,7 +160,7 @@ RUST = Commands(
         _ALTERS: r"cargo (update|add|remove|generate-lockfile)\b",
     },
     _rust,
-    r"-[pF]|--(features|package|exclude|bin|test|test-threads|skip)",
+    r"-[pF]|--(features|package|exclude|bin|test|test-threads|skip|manifest-path)",
     r"-p|--(package|exclude|lib|bins?|test|skip|no-default-features)",
 )
 RUBY = Commands(

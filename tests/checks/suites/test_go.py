@@ -1,6 +1,9 @@
 """Go modules, run for real in the sandbox."""
 
+import pytest
+
 from tests.support.projects import GO, GO_FEE, GO_TAX, GO_UNTESTED
+from tests.support.suites import Bench
 from tests.support.tools import needs
 
 pytestmark = needs("bwrap", "go")
@@ -48,3 +51,18 @@ def test_a_panic_stops_the_suite_early_only_where_it_keeps_a_test_from_running(b
     panics = 'package fee\n\nimport "testing"\n\nfunc TestPanics(t *testing.T) { panic("no") }\n'
     [first], [last] = (bench.run(GO, {f"fee/{name}_test.go": panics}).measurement.suites for name in "az")
     assert ("before TestFee" in first.problem.detail, last.problem) == (True, None)
+
+
+@pytest.mark.slow
+def test_a_toolchain_that_go_downloads_replaces_the_first_ones_root_and_programs(tmp_path):
+    fetched = tmp_path / "toolchain@v1"
+    scripts = {
+        tmp_path / "first/bin/go": f"echo {fetched}",
+        fetched / "bin/go": 'echo "second go in $GOROOT"',
+    }
+    for path, script in scripts.items():
+        path.parent.mkdir(parents=True)
+        path.write_text(f"#!/bin/sh\n{script}\n")
+        path.chmod(0o755)
+    switching = Bench(tmp_path / "bench", [tmp_path / "first"], sandboxed=False)
+    assert f"second go in {fetched}" in switching.run(GO, variables={"GOROOT": "/first"}).log

@@ -176,3 +176,10 @@ def test_the_python_that_a_project_asks_for_is_read_wherever_it_says_so(files, e
 def test_requirements_are_found_where_projects_keep_them(name):
     files = dict.fromkeys(["requirements.txt", "docs/requirements.txt", name], "")
     assert Dependencies(Layout(MemoryTree(files)), "").files(wide=False) == ["requirements.txt", name]
+
+
+@pytest.mark.parametrize(
+    ("text", "suites"), [("class TestsView:\n    pass\n", 0), ("def test_total():\n    pass\n", 1)]
+)
+def test_a_module_named_tests_is_a_suite_only_if_it_holds_a_test(text, suites):
+    assert len(suites_of({"shop/cart.py": "a = 1\n", "shop/tests.py": text})) == suites

@@ -55,6 +55,7 @@ class Go(Ecosystem):
             raise finished.error("Missing toolchain: Go", detail)
         if finished.ok and "/toolchain@" in (root := finished.output.strip().rpartition("\n")[2]):
             session.path.insert(0, f"{root}/bin")  # or the machine's go would look for `covdata`
+            session.env["GOROOT"] = root  # the first toolchain's would give it that one's compiler
 
     def install(self) -> None:
         if join(self.session.folder, "vendor/modules.txt") not in self.session.layout:

@@ -24,6 +24,7 @@ _UNITTEST_NAMES = ["test*.py", "*_tests.py"]
 _MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg", "Pipfile", "pytest.ini", "tox.ini", "manage.py")
 _TESTS = re.compile(r"tests?|testing", re.IGNORECASE)
 _A_TEST = re.compile(r"^[ \t]*((async +)?def test|class \w*Test)", re.MULTILINE)
+_SURELY_A_TEST = re.compile(r"def test(?!s\b|s_)|Test(Case|s?\))")  # a product may have a `TestsView`
 
 
 def detect(layout: Layout) -> Iterator[Suite]:
@@ -116,7 +117,8 @@ def test_files(layout: Layout, folder: str, paths: Sequence[str]) -> Iterator[st
         text = layout.text(path)
         # Under a name that only unittest looks for, `testing.py` is as often a library of helpers.
         plainly_named = "python_files" in settings or any(fnmatchcase(name, each) for each in PYTEST_NAMES)
-        suite_like = name in ("tests.py", "test.py") or in_test_folder(posixpath.dirname(path))
+        is_module_of_tests = name in ("tests.py", "test.py") and bool(_SURELY_A_TEST.search(text))
+        suite_like = is_module_of_tests or in_test_folder(posixpath.dirname(path))
         if (own_naming or _A_TEST.search(text)) and (plainly_named or suite_like):
             yield path
 
