@@ -22,6 +22,7 @@ from mergeward_app.pipeline.reconcile import work_reconcile
 from mergeward_app.pipeline.retention import TABLE_SHARE, work_retention
 from mergeward_app.pipeline.runs.failures import MAX_FAILURES, FetchFailed, backoff
 from mergeward_app.pipeline.runs.gate import work_gate
+from mergeward_app.pipeline.runs.mutation import work_mutation
 from mergeward_app.pipeline.runs.plan import work_plan
 from mergeward_app.pipeline.runs.snapshot import work_snapshot
 from mergeward_app.queue import kinds
@@ -35,6 +36,7 @@ HANDLERS: Mapping[JobKind, Handler] = {
     kinds.INBOX: work_inbox,
     kinds.PLAN: work_plan,
     kinds.GATE: work_gate,
+    kinds.MUTATE: work_mutation,
     kinds.SNAPSHOT: work_snapshot,
     kinds.PUBLISH: work_publish,
     kinds.COMMENT: work_comment,

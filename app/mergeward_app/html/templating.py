@@ -18,6 +18,7 @@ from mergeward_core.base.text import without_control_codes
 from mergeward_core.coverage.result import Ratio
 from mergeward_core.explorer.entries import RECENT_COMMITS
 from mergeward_core.policy.definition import CheckDefinition
+from mergeward_core.render import mutation
 from mergeward_core.render.gates import view_of
 from mergeward_core.render.gates.coverage.remarks import remarks
 from mergeward_core.render.gates.tests import LABELS, NO_SUITE
@@ -90,6 +91,7 @@ TEMPLATES.globals.update(
     shown_outcome=shown_outcome,
     blob_url=blob_url,
     gate_title=gate_title,
+    mutants=mutation,
     remarks=remarks,
     result_title=result_title,
     static_url=static_url,

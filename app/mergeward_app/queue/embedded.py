@@ -36,6 +36,9 @@ class EmbeddedQueue:
         found = await jobs.backlog(tx)
         return {lane: Backlog(*found.get(lane, ())) for lane in Lane}
 
+    async def longest_wait(self, tx: Tx, kind: JobKind) -> float:
+        return await jobs.longest_wait(tx, kind.name)
+
     async def work(self, execute: Execute, slots: Mapping[Lane, int]) -> None:
         async with self._database.write() as tx:
             # This is the only worker, so whatever is marked as running died with the last one.

@@ -5,6 +5,7 @@ from mergeward_app.queue.protocol import JobKind, Lane
 INBOX = JobKind("inbox", Lane.API)  # repository
 PLAN = JobKind("plan", Lane.FETCH)  # run
 GATE = JobKind("gate", Lane.WORK)  # run/gate
+MUTATE = JobKind("mutate", Lane.WORK)  # run
 SNAPSHOT = JobKind("snapshot", Lane.FETCH)  # run/the run that measured it
 PUBLISH = JobKind("publish", Lane.API)  # repository/commit
 COMMENT = JobKind("comment", Lane.API)  # repository/pull request

@@ -87,6 +87,9 @@ class Queue(Protocol):
 
     async def backlog(self, tx: Tx) -> Mapping[Lane, Backlog]: ...
 
+    async def longest_wait(self, tx: Tx, kind: JobKind) -> float:
+        """The seconds for which a job of this kind has been due and not started; 0 where there is none."""
+
     async def work(self, execute: Execute, slots: Mapping[Lane, int]) -> None:
         """Runs jobs until `stop`, and takes over those of workers that died."""
 

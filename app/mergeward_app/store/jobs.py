@@ -114,6 +114,11 @@ async def backlog(tx: Tx) -> dict[str, tuple[int, int, float]]:
     return {lane: (waiting, busy, now - (since or now)) for lane, waiting, busy, since in found}
 
 
+async def longest_wait(tx: Tx, kind: str) -> float:
+    first_due = await tx.scalar(select(func.min(jobs.c.due_at)).where(jobs.c.kind == kind, ~jobs.c.running))
+    return max(0, time.time() - first_due) if first_due else 0
+
+
 async def unfinished(tx: Tx) -> list[WaitingJob]:
     """Every job, oldest first. One that runs counts as due now."""
     now = time.time()

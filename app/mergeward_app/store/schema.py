@@ -14,6 +14,7 @@ from mergeward_app.store import (  # noqa: F401 (importing a module adds its tab
     lifted_checks,
     listings,
     logs,
+    mutations,
     pulls,
     repositories,
     result_cache,

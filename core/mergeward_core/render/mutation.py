@@ -20,7 +20,7 @@ IN_COMMENT = 3  # survivors
 ABOUT = (
     "Small faults are made in the changed lines that tests run, to see whether a test fails. It never blocks."
 )
-RUNNING = CheckReport(None, "Trying small faults in the changed lines", ABOUT)
+TRYING = CheckReport(None, "Trying small faults in the changed lines", ABOUT)
 NOTHING_TO_MUTATE = (
     "Nothing to mutate. It takes changed Python, JavaScript, TypeScript or Go that passing tests run, "
     "and from a command of your own, JUnit results."

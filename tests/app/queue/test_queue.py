@@ -185,6 +185,22 @@ async def test_the_backlog_counts_what_is_due_and_what_runs(bench):
     assert backlog[Lane.API] == Backlog()
 
 
+async def test_the_longest_wait_is_of_one_kind_and_of_what_is_due(bench):
+    async def longest_wait(kind):
+        async with bench.database.read() as tx:
+            return await bench.queue.longest_wait(tx, kind)
+
+    await bench.add("a")
+    await bench.add("later", delay=3600)
+    async with bench.working():
+        await until(lambda: bench.running)
+        assert await longest_wait(WORK) == 0
+        await bench.add("b")
+        await asyncio.sleep(0.05)
+        assert 0.05 <= await longest_wait(WORK) < 600
+        assert await longest_wait(API) == 0
+
+
 async def test_keys_and_owners_are_only_text(bench):
     key = "1/it's 100% :odd \\ ü"
     await bench.add(key, owner="a/b%")

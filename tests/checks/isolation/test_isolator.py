@@ -11,6 +11,7 @@ import pytest
 
 from mergeward_checks.gates import evaluate_together
 from mergeward_checks.gates.explorer import read_source, take_snapshot
+from mergeward_checks.gates.mutation import mutate
 from mergeward_checks.gates.run_plan import plan_run, policy_at, preview
 from mergeward_checks.gates.script import run_check
 from mergeward_checks.git import Repository
@@ -85,7 +86,7 @@ def raising(error):
 
 
 @pytest.mark.parametrize(
-    "task", [evaluate_together, plan_run, policy_at, preview, run_check, take_snapshot, read_source]
+    "task", [evaluate_together, mutate, plan_run, policy_at, preview, run_check, take_snapshot, read_source]
 )
 def test_every_type_that_a_gate_uses_can_cross(task):
     assert method_of(task).parameters

@@ -8,13 +8,14 @@ from starlette.responses import JSONResponse, PlainTextResponse, Response
 
 from mergeward_app.http.pages.request import PageRequest, found, row_id
 from mergeward_app.pipeline.runs.job_keys import job_key
-from mergeward_app.store import github_writes, listings, logs, pulls, run_history, runs
+from mergeward_app.store import github_writes, listings, logs, mutations, pulls, run_history, runs
 from mergeward_app.store.database import Tx
 from mergeward_app.store.repositories import Installed
 from mergeward_app.store.runs import Run
 from mergeward_core.base.text import without_control_codes
 from mergeward_core.coverage.result import CoverageResult
 from mergeward_core.findings.result import Finding, QualityResult
+from mergeward_core.mutation.result import MUTATION
 from mergeward_core.render.listing import MAX_ROWS, worst_first
 from mergeward_core.render.titles import shown_gates, verdict_title
 from mergeward_core.verdict import COVERAGE, Verdict
@@ -34,6 +35,7 @@ async def show(request: PageRequest) -> Response:
         log_keys = {gate.key: job_key(gate, verdict.gates) for gate in verdict.gates}
         values = {
             "pull": await pulls.get(tx, run.repository_id, run.number) if run.number else None,
+            "mutation": await mutations.get(tx, run.id),
             "log_keys": log_keys,
             "logs": {
                 key: await _log(tx, stored[key].ran_in, key, 0, LOG_TAIL)
@@ -77,6 +79,8 @@ async def whole_log(request: PageRequest) -> Response:
     async with request.services.db.read() as tx:
         run, _ = await _run(tx, request)
         stored = {entry.gate.key: entry for entry in await runs.gates_of(tx, run)}
+        if request.part("gate") == MUTATION and await mutations.get(tx, run.id):
+            return PlainTextResponse((await _log(tx, run.id, MUTATION, 0, sys.maxsize)).text)
         entry = found(stored.get(request.part("gate")))
         key = job_key(entry.gate, (each.gate for each in stored.values()))
         return PlainTextResponse((await _log(tx, stored[key].ran_in, key, 0, sys.maxsize)).text)
@@ -97,7 +101,10 @@ async def _state(tx: Tx, run: Run) -> str:
     """It changes whenever the page would, apart from the logs."""
     newer = None if run.is_current else await run_history.successor(tx, run)
     refused = bool(await github_writes.refusal(tx, run.repository_id, run.head_sha))
-    return " ".join(map(str, (run.status, run.outcome, newer, refused, *await run_history.progress(tx, run))))
+    mutation = await mutations.get(tx, run.id)
+    mutated = (mutation.result.tried, mutation.finished_at) if mutation else ()
+    parts = (run.status, run.outcome, newer, refused, *await run_history.progress(tx, run), *mutated)
+    return " ".join(map(str, parts))
 
 
 async def _log(tx: Tx, run_id: int, gate: str, after: int, tail: int) -> logs.LogTail:

@@ -20,6 +20,7 @@ from mergeward_app.queue.kinds import COMMENT
 from mergeward_app.store import approvals, pulls, runs
 from mergeward_app.store.delivery_subjects import queued_pull
 from mergeward_app.store.runs import EVERY_GATE, Head
+from mergeward_core.mutation.result import MUTATION
 from mergeward_core.render.check_runs import APPROVE, check_name
 from mergeward_core.render.comment import MARKER
 from mergeward_core.verdict import Kind
@@ -104,6 +105,8 @@ async def on_check_run(context: DeliveryContext, event: events.CheckRunEvent) ->
         if event.button != APPROVE.identifier:
             raise Ignored("not one of our buttons")
         return await _approve(context, check_run.head_sha, event.sender.login)
+    if check_run.name == check_name("pull_request", MUTATION):
+        return await _rerun_mutation(context, check_run.head_sha)
     overall, _, gate = check_run.name.partition(" / ")
     every: tuple[Kind, ...] = ("pull_request", "merge_group", "push")
     kinds = [kind for kind in every if check_name(kind, None) == overall]
@@ -136,6 +139,15 @@ async def _approve(context: DeliveryContext, head_sha: str, login: str) -> str:
         for run in await runs.current(tx, repository_id, head_sha=head_sha, status="held"):
             await lifecycle.start(tx, context.queue, run, context.delivery, previous=run)
     return f"{login} approved {head_sha[:7]}"
+
+
+async def _rerun_mutation(context: DeliveryContext, head_sha: str) -> str:
+    async with context.db.write(context.repository.id) as tx:
+        current = await runs.current(tx, context.repository.id, head_sha=head_sha)
+        restarted = [await lifecycle.rerun_mutation(tx, context.queue, run) for run in current]
+    if not any(restarted):
+        raise Ignored(f"{head_sha[:7]} has no finished mutation to run again")
+    return f"the mutants of {head_sha[:7]} will be tried again"
 
 
 async def _rerun(context: DeliveryContext, head_sha: str, kinds: list[Kind], gate: str) -> str:

@@ -31,7 +31,7 @@ from mergeward_app.pipeline.reconcile import reconcile
 from mergeward_app.pipeline.runs import access
 from mergeward_app.queue.protocol import Job
 from mergeward_app.services import Services
-from mergeward_app.store import check_runs, github_writes, repositories, runs
+from mergeward_app.store import check_runs, github_writes, mutations, repositories, runs
 from mergeward_app.store.check_runs import PublishedCheckRun
 from mergeward_app.store.database import Database, Tx
 from mergeward_app.store.github_writes import Write
@@ -58,7 +58,10 @@ async def work_publish(services: Services, job: Job) -> None:
         on_commit = await runs.on_commit(tx, repository.id, head_sha)
         sources = [
             StoredRun(
-                run, await runs.gates_of(tx, run), subject_of(repository, run, services.run_url(run.id))
+                run,
+                await runs.gates_of(tx, run),
+                subject_of(repository, run, services.run_url(run.id)),
+                await mutations.get(tx, run.id),
             )
             for run in runs_to_publish(on_commit)
         ]

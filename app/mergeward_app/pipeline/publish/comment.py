@@ -9,7 +9,7 @@ from mergeward_app.github import Forbidden, GitHubError, InstallationGone, NotFo
 from mergeward_app.pipeline.publish.check_runs import subject_of
 from mergeward_app.queue.protocol import Job
 from mergeward_app.services import Services
-from mergeward_app.store import github_writes, pulls, repositories, runs
+from mergeward_app.store import github_writes, mutations, pulls, repositories, runs
 from mergeward_app.store.github_writes import Write
 from mergeward_core.render.comment import MARKER, held_comment, render_comment
 
@@ -27,6 +27,7 @@ async def work_comment(services: Services, job: Job) -> None:
         if not repository or not repository.active or not pull or not run:
             return
         shown = [entry for entry in await runs.gates_of(tx, run) if not entry.tentative]
+        mutation = await mutations.get(tx, run.id)
         same_head = await runs.current(tx, repository_id, kind="pull_request", head_sha=run.head_sha)
     structlog.contextvars.bind_contextvars(delivery=run.delivery)
     subject = subject_of(repository, run, services.run_url(run.id))
@@ -39,7 +40,8 @@ async def work_comment(services: Services, job: Job) -> None:
         verdict = runs.verdict_of(run, shown)
         notes = [SHARED_HEAD.format(other.number) for other in same_head if other.number != number]
         verdict = replace(verdict, notes=(*verdict.notes, *notes))
-        body = await asyncio.to_thread(render_comment, verdict, subject, waivable)
+        mutated = mutation.result if mutation and mutation.finished_at else None
+        body = await asyncio.to_thread(render_comment, verdict, subject, waivable, mutated)
     else:
         return
     write = Write(run.id, repository_id, run.head_sha)

@@ -4,7 +4,9 @@ import hashlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from mergeward_app.store.mutations import StoredMutation
 from mergeward_app.store.runs import Run, StoredGate, verdict_of
+from mergeward_core.mutation.result import MUTATION
 from mergeward_core.render.check_runs import (
     CheckReport,
     cancelled_report,
@@ -13,6 +15,7 @@ from mergeward_core.render.check_runs import (
     held_report,
     overall_report,
 )
+from mergeward_core.render.mutation import TRYING, mutation_report
 from mergeward_core.verdict import FROM_SUITES, Subject
 
 # Where several runs share a commit, the conclusion that is last here is shown. None is in progress.
@@ -29,6 +32,7 @@ class StoredRun:
     run: Run
     gates: list[StoredGate]
     subject: Subject
+    mutation: StoredMutation | None = None
 
 
 @dataclass(frozen=True)
@@ -55,7 +59,7 @@ def runs_to_publish(on_commit: Sequence[Run]) -> list[Run]:
 
 
 def desired_check_runs(sources: Sequence[StoredRun]) -> list[DesiredCheckRun]:
-    """In the order to write them: the overall verdict opens first and closes last."""
+    """In the order to write them: the overall verdict opens first and closes last, but for mutation."""
     worst: dict[str, DesiredCheckRun] = {}
     for source in sorted(sources, key=lambda source: source.run.id):
         for desired in _for_run(source):
@@ -65,6 +69,8 @@ def desired_check_runs(sources: Sequence[StoredRun]) -> list[DesiredCheckRun]:
     overall = {check_name(source.run.kind, None) for source in sources}
 
     def write_order(desired: DesiredCheckRun) -> int:
+        if desired.name == check_name("pull_request", MUTATION):
+            return 3
         if desired.name not in overall:
             return 1
         return 2 if desired.report.conclusion else 0
@@ -114,6 +120,18 @@ def _for_run(source: StoredRun) -> Iterator[DesiredCheckRun]:
     waived = [entry.gate.waiver for entry in shown if entry.gate.waived and not run.open]
     overall = (run.id, report.conclusion, waived, awaited)
     yield DesiredCheckRun(check_name(run.kind, None), report, subject.details_url, overall)
+    if source.mutation:
+        yield _for_mutation(source, source.mutation)
+
+
+def _for_mutation(source: StoredRun, mutation: StoredMutation) -> DesiredCheckRun:
+    run, subject = source.run, source.subject
+    if mutation.finished_at:
+        report = mutation_report(mutation.result, subject)
+    else:
+        report = TRYING if run.is_current else cancelled_report("The pull request has moved on, or is closed")
+    fingerprint = (run.id, mutation.started_at, report.conclusion)
+    return DesiredCheckRun(check_name(run.kind, MUTATION), report, subject.details_url, fingerprint)
 
 
 def _severity(desired: DesiredCheckRun) -> int:

@@ -4,11 +4,15 @@ import time
 from dataclasses import replace
 
 from mergeward_app.pipeline.runs.job_keys import job_keys
-from mergeward_app.queue.kinds import COMMENT, GATE, PLAN, PUBLISH
+from mergeward_app.queue.kinds import COMMENT, GATE, MUTATE, PLAN, PUBLISH
 from mergeward_app.queue.protocol import Queue, background
-from mergeward_app.store import approvals, runs
+from mergeward_app.store import approvals, mutations, runs
 from mergeward_app.store.database import Tx
 from mergeward_app.store.runs import EVERY_GATE, Head, Run
+from mergeward_core.coverage.result import CoverageResult
+from mergeward_core.mutation.result import may_mutate
+from mergeward_core.results.result import TestsResult
+from mergeward_core.verdict import Verdict
 
 
 async def start(
@@ -85,6 +89,8 @@ async def retire(tx: Tx, queue: Queue, run: Run, reason: str) -> None:
         await queue.cancel(tx, PLAN, str(run.id))
         for stored in await runs.gates_of(tx, run):
             await queue.cancel(tx, GATE, f"{run.id}/{stored.gate.key}")
+    elif run.kind == "pull_request":
+        await queue.cancel(tx, MUTATE, str(run.id))
     await _comment_on_same_head(tx, queue, run)
     await publish(tx, queue, run)
 
@@ -95,6 +101,8 @@ async def settle(tx: Tx, queue: Queue, run: Run) -> None:
     if verdict.outcome:
         finished_at = run.finished_at or time.time()
         await runs.change(tx, run.id, status="completed", outcome=verdict.outcome, finished_at=finished_at)
+        if not run.finished_at and _wants_mutation(run, verdict):
+            await run_mutation(tx, queue, run)
     if verdict.outcome or any(gate.awaiting for gate in verdict.gates):
         await comment(tx, queue, run)
         await _comment_on_same_head(tx, queue, run)
@@ -103,6 +111,28 @@ async def settle(tx: Tx, queue: Queue, run: Run) -> None:
 
 async def run_gate(tx: Tx, queue: Queue, run: Run, key: str) -> None:
     await queue.add(tx, GATE, f"{run.id}/{key}", owner=_owner(run, run.background))
+
+
+def _wants_mutation(run: Run, verdict: Verdict) -> bool:
+    coverage, tests = verdict.find(CoverageResult), verdict.find(TestsResult)
+    is_enabled = run.kind == "pull_request" and run.policy and run.policy.mutation.enabled
+    return bool(is_enabled and coverage and tests and may_mutate(coverage, tests))
+
+
+async def run_mutation(tx: Tx, queue: Queue, run: Run, *, delay: float = 0) -> None:
+    await queue.add(tx, MUTATE, str(run.id), owner=background(str(run.repository_id)), delay=delay)
+
+
+async def rerun_mutation(tx: Tx, queue: Queue, run: Run) -> bool:
+    """In the same run, so that its verdict stands. False where the run has no mutation that has ended."""
+    if not (stored := await mutations.get(tx, run.id)) or not stored.finished_at:
+        return False
+    await mutations.start(tx, run.id)
+    await run_mutation(tx, queue, run)
+    await publish(tx, queue, run)
+    if stored.result.survivors:
+        await comment(tx, queue, run)
+    return True
 
 
 async def publish(tx: Tx, queue: Queue, head: Head) -> None:

@@ -104,6 +104,11 @@ async def backlog(tx: Tx) -> dict[Lane, Backlog]:
     return {lane: Backlog(len(it), running.count(lane), max(it, default=0)) for lane, it in waits.items()}
 
 
+async def longest_wait(tx: Tx, kind: str) -> float:
+    waiting, now = startable(list(await manager(tx).list_jobs_async(task=kind))), await database_time(tx)
+    return max([0, *(now - due_at(stored) for stored in waiting)])
+
+
 def startable(every_job: list[ProcrastinateJob]) -> Iterable[ProcrastinateJob]:
     """Those that wait, and not for their own earlier run to end."""
     running = {stored.lock for stored in every_job if stored.status == DOING}

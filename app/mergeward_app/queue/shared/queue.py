@@ -43,6 +43,9 @@ class SharedQueue:
     async def backlog(self, tx: Tx) -> Mapping[Lane, Backlog]:
         return await jobs.backlog(tx)
 
+    async def longest_wait(self, tx: Tx, kind: JobKind) -> float:
+        return await jobs.longest_wait(tx, kind.name)
+
     def stop(self) -> None:
         self._stop.set()
 
