@@ -109,7 +109,7 @@ def test_ruby_runs_the_steps_and_leaves_out_the_tag(bench):
         '  it("is set up") { expect(File.read("db.yml")).to eq("a\\n") }\n  it("x", :live) { raise }\nend\n'
     )
     files = RSPEC | {"spec/fee_spec.rb": SPEC.removesuffix("end\n") + more}
-    files |= workflow("echo a > db.yml", "rspec --tag '~live'")
+    files |= workflow("echo a > db.yml", "rspec --tag '~live' spec/*_spec.rb")
     assert bench.run(files, {"lib/fee.rb": TAXED}).lines == UNTESTED
 
 

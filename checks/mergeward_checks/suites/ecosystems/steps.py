@@ -13,6 +13,7 @@ from mergeward_core.ci.following import RUNNER_VARIABLES
 from mergeward_core.ci.script import TEMP, WORKSPACE
 from mergeward_core.coverage.reports import Report
 from mergeward_core.project.classify import is_test
+from mergeward_core.project.paths import inside, matches, relative, upward
 from mergeward_core.results.cases import StepOutput, SuiteFiles, TestCase, TestId
 from mergeward_core.results.omissions import files_that_ran
 from mergeward_core.results.plan import Suite
@@ -22,6 +23,7 @@ _STEP = "step"
 _NOT_FOUND = 127
 # `go generate` and cargo exit with codes of their own where a program is missing.
 _LACKS_PROGRAM = re.compile(r"executable file not found in \$PATH|error: no such (sub)?command")
+_TAKES_PATTERN = re.compile(r"-[pPk]|--.*(pattern|glob)")
 _NAMED = 5
 
 
@@ -75,6 +77,20 @@ class StepRunner:
     def commands(self, usual: str) -> Sequence[CiStep]:
         """The CI's test commands, or else the ecosystem's usual one."""
         return self.suite.recipe.tests or [CiStep(usual, "", self.session.folder)]
+
+    def words(self, step: CiStep) -> list[str]:
+        """Of a test command, which runs with no shell to expand its wildcards."""
+        words, found = shlex.split(step.text), []
+        for previous, word in zip(["", *words], words, strict=False):
+            is_glob = "*" in word and not (word.startswith("-") or _TAKES_PATTERN.fullmatch(previous))
+            found += (is_glob and self._matching(word, step.folder)) or [self.with_paths(word)]
+        return found
+
+    def _matching(self, pattern: str, folder: str) -> list[str]:
+        below = (relative(path, folder) for path in self.session.layout.tree.paths if inside(path, folder))
+        return sorted(
+            {place for path in below for place in upward(path) if place and matches(place, pattern)}
+        )
 
     def after_preamble(self, step: CiStep, argv: Sequence[str]) -> Sequence[str]:
         return self.in_shell(step, shlex.join(argv)) if step.preamble else list(map(self.with_paths, argv))

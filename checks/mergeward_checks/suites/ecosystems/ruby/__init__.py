@@ -2,7 +2,6 @@
 
 import posixpath
 import re
-import shlex
 from collections.abc import Iterator, Sequence
 from importlib.resources import files
 from typing import ClassVar
@@ -45,7 +44,7 @@ class Ruby(Ecosystem):
         self.steps = StepRunner(session, suite_of(session, "ruby"))
         from_ci = self.steps.suite.recipe.tests
         taken = {"rspec" if each.text.startswith("rspec") else "minitest" for each in from_ci}
-        self.commands = [(step, _from_ci(step)) for step in from_ci] + [
+        self.commands = [(step, _from_ci(self.steps.words(step))) for step in from_ci] + [
             (CiStep("", "", session.folder), argv)
             for runner, argv in _commands(layout, session.folder, self.tests).items()
             if runner not in taken
@@ -100,9 +99,8 @@ class Ruby(Ecosystem):
         return session.reports(finished, session.for_attempt("results/*/*.json"), "simplecov")
 
 
-def _from_ci(step: CiStep) -> list[str]:
-    program, *arguments = shlex.split(step.text)
-    return ["ruby", "bin/rails", *arguments] if program == "rails" else [program, *arguments]
+def _from_ci(words: list[str]) -> list[str]:
+    return ["ruby", "bin/rails", *words[1:]] if words[0] == "rails" else words
 
 
 def _tests_by_project(layout: Layout) -> dict[str, list[str]]:
