@@ -14,11 +14,12 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from mergeward_checks.mutation.bench import Batch, Bench, OutOfTime, TimedRun
-from mergeward_checks.suites.ecosystems.steps import without_steps
+from mergeward_checks.suites.ecosystems.steps import EVERY_STEP, without_steps
 from mergeward_core.base.errors import CannotEvaluate, Problem
 from mergeward_core.mutation.mutant import Edit, Mutant, marker
 from mergeward_core.mutation.result import Fate
 from mergeward_core.project.languages import language_for
+from mergeward_core.project.languages.operators import Operators
 from mergeward_core.results.cases import STOPPED_EARLY, TESTS_FAILED, TestCase, TestId, failed_cases
 
 _HANG_FACTOR, _HANG_MARGIN = 3, 5.0  # times the unmutated run, plus seconds
@@ -32,6 +33,9 @@ class Finding(NamedTuple):
     fate: Fate
     why: str = ""
     tests: Sequence[TestCase] = ()  # the one that caught it, or those that run a survivor's line
+
+
+_NOT_COMPILED = Finding("not_tried", "It does not compile.")
 
 
 @dataclass(frozen=True)
@@ -55,29 +59,30 @@ class SuiteTrials:
 
     def findings(self) -> Iterator[tuple[Mutant, Finding]]:
         """Raises OutOfTime, or CannotEvaluate where the whole suite does not pass unmutated."""
-        located = self._locate()
-        missed: list[Mutant] = []
-        with suppress(OutOfTime):
-            for mutant in self._mutants:
-                if missed and self._bench.budget.left < 1.5 * self._whole_seconds:
-                    break  # the rest is needed to confirm them
-                if finding := self._first_tests(mutant):
-                    yield mutant, finding
-                else:
-                    missed.append(mutant)
-        # A test that runs one of their lines has met that mutant alone, so none can hide another here.
-        is_short = len(missed) > 1 and self._bench.budget.left < 1.5 * len(missed) * self._whole_seconds
-        if is_short:
-            self._whole_suite(missed)
-        for mutant in missed:
-            yield mutant, self._whole_suite([mutant]) or self._survivor(mutant, located)
+        located, waiting = self._locate(), list(self._mutants)
+        while waiting:
+            missed: list[Mutant] = []
+            # Enough time is kept to confirm those that were missed.
+            with suppress(OutOfTime):
+                while waiting and not (missed and self._lacks_time_for(1)):
+                    mutant = waiting.pop(0)
+                    if finding := self._first_tests(mutant):
+                        yield mutant, finding
+                    else:
+                        missed.append(mutant)
+            unconfirmed = [each for each in missed if each not in self._passed_whole]
+            # A test that runs one of their lines has met that mutant alone, so none can hide another here.
+            if len(unconfirmed) > 1 and self._lacks_time_for(len(unconfirmed)):
+                self._whole_suite(unconfirmed)
+            for mutant in missed:
+                yield mutant, self._whole_suite([mutant]) or self._survivor(mutant, located)
+
+    def _lacks_time_for(self, whole_runs: int) -> bool:
+        return self._bench.budget.left < 1.5 * whole_runs * self._whole_seconds
 
     def _locate(self) -> TimedRun:
         bench, tripwires = self._bench, _by_path((each.path, each.tripwire) for each in self._mutants)
-        located = bench.run(tripwires, None, self._whole_limit)
-        if bench.runner.session.context.builds and not self._failed_at_all(located):
-            bench.rebuilds = True  # the tests may load what a build made of the source
-            located = bench.run(tripwires, None, self._whole_limit)
+        located = bench.run(tripwires, None, 2 * self._whole_limit)
         self._start_seconds = max(0, located.seconds - sum(case.seconds for case in located.run.cases))
         if bench.runner.can_select and not located.timed_out:
             self._covering = self._failures(located)
@@ -130,13 +135,13 @@ class SuiteTrials:
 
     def _survivor(self, mutant: Mutant, located: TimedRun) -> Finding:
         """Where the tripwire changes nothing, the tests may not see the fault either."""
+        if self._fails_type_check(mutant):
+            return _NOT_COMPILED
         run = located
         if len(self._mutants) > 1:
             # A test stops at the first tripwire that it meets, so these may not be all.
             known = [case for case in self._failures(located) if _met(case, mutant)]
-            if known and (
-                len(known) == len(self._covering) or self._bench.budget.left < 2 * self._whole_seconds
-            ):
+            if known and (len(known) == len(self._covering) or self._lacks_time_for(len(self._mutants))):
                 return Finding("survived", tests=known)
             batch = next(filter(self._passes_unmutated, self._batches(mutant)[-1:]), None)
             run = self._bench.run({mutant.path: mutant.tripwire}, batch, self._whole_limit)
@@ -146,6 +151,13 @@ class SuiteTrials:
             "not_tried", "No test fails even where this code raises an error, so they may not run it."
         )
 
+    def _fails_type_check(self, mutant: Mutant) -> bool:
+        """The test script's other steps are slow and catch nothing, so only a survivor meets them."""
+        if not (_operators(mutant).has_type_checker and self._bench.runner.can_select):
+            return False
+        checked = self._bench.run({mutant.path: [mutant.edit]}, (EVERY_STEP,), self._whole_limit)
+        return _does_not_compile(checked, mutant)
+
     def _judged(self, timed: TimedRun, mutant: Mutant) -> Finding | None:
         """None where the tests passed."""
         if timed.timed_out:
@@ -154,7 +166,7 @@ class SuiteTrials:
         # An id of one part is a file or package that could not be loaded.
         tests = [case for case in failures if len(case.id) > 1]
         if not tests and _does_not_compile(timed, mutant):
-            return Finding("not_tried", "It does not compile.")
+            return _NOT_COMPILED
         if failures:
             return Finding("caught", tests=(tests or failures)[:1])
         if problem and problem.title == TESTS_FAILED and not self._baseline.has_cases:
@@ -167,7 +179,12 @@ class SuiteTrials:
 
     def _passes_unmutated(self, batch: Batch) -> bool:
         if batch not in self._controls:
-            self._controls[batch] = self._bench.run({}, batch, 2 * self._whole_limit)
+            bench = self._bench
+            control = bench.run({}, batch, 2 * self._whole_limit)
+            if self._failed_at_all(control) and bench.runner.session.context.builds and not bench.rebuilds:
+                bench.rebuilds = True  # the tests may load what a build made of the tripwires
+                control = bench.run({}, batch, 2 * self._whole_limit)
+            self._controls[batch] = control
         return not self._failed_at_all(self._controls[batch])
 
     def _require_whole_control(self) -> None:
@@ -192,7 +209,7 @@ class SuiteTrials:
 
     @property
     def _whole_limit(self) -> float:
-        return 2 * _HANG_MARGIN + _WHOLE_FACTOR * self._whole_seconds
+        return 2 * _HANG_MARGIN + _WHOLE_FACTOR * max(self._whole_seconds, self._baseline.seconds)
 
 
 def _by_path(edits: Iterable[tuple[str, Sequence[Edit]]]) -> dict[str, list[Edit]]:
@@ -212,7 +229,10 @@ def _output(timed: TimedRun) -> str:
 
 
 def _does_not_compile(timed: TimedRun, mutant: Mutant) -> bool:
+    return bool(re.search(_operators(mutant).compile_error, _output(timed)))
+
+
+def _operators(mutant: Mutant) -> Operators:
     language = language_for(mutant.path)
-    return bool(
-        language and language.operators and re.search(language.operators.compile_error, _output(timed))
-    )
+    assert language and language.operators, "they made the mutant"
+    return language.operators

@@ -7,6 +7,7 @@ import re
 import shlex
 from collections.abc import Callable, Iterator, Sequence, Set
 from contextlib import contextmanager
+from functools import partial
 
 from mergeward_checks.suites.ecosystems.session import Finished, SuiteSession
 from mergeward_core.ci.following import RUNNER_VARIABLES
@@ -20,6 +21,7 @@ from mergeward_core.results.plan import Suite
 from mergeward_core.results.recipe import CiStep
 
 _STEP = "step"
+EVERY_STEP = (_STEP,)  # selects them all, and no test
 _NOT_FOUND = 127
 # `go generate` and cargo exit with codes of their own where a program is missing.
 _LACKS_PROGRAM = re.compile(r"executable file not found in \$PATH|error: no such (sub)?command")
@@ -136,7 +138,8 @@ class StepRunner:
         return self.suite.recipe.preparing
 
     def _prepare(self, step: CiStep) -> None:
-        finished = self.session.run(self.in_shell(step, step.text), cwd=step.folder, env=self.env(step))
+        run = partial(self.session.run, self.in_shell(step, step.text), cwd=step.folder, env=self.env(step))
+        finished = run()
         if finished.completed.code == _NOT_FOUND or (
             not finished.ok and _LACKS_PROGRAM.search(finished.output)
         ):
@@ -147,9 +150,13 @@ class StepRunner:
         self.add(step.text, finished)
         if not finished.ok:
             self._failed.append(step)
+        else:
+            self.session.context.builds.append(run)
 
     def is_selected(self, text: str) -> bool:
-        return not self._only or _id(text) in self._only
+        if not self._only:
+            return not self.session.context.for_mutants
+        return _id(text) in self._only or EVERY_STEP in self._only
 
     def add(self, text: str, finished: Finished) -> None:
         """A step that passes is reported only where it was asked for by name."""

@@ -255,7 +255,9 @@ _JAVASCRIPT = Language(
 _TYPESCRIPT = _JAVASCRIPT._replace(
     name="TypeScript",
     syntax=_TYPESCRIPT_SYNTAX,
-    operators=_OPERATORS._replace(other_result=lambda value: _other_result(value, "undefined as never")),
+    operators=_OPERATORS._replace(
+        other_result=lambda value: _other_result(value, "undefined as never"), has_type_checker=True
+    ),
 )
 
 

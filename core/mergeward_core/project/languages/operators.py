@@ -47,5 +47,6 @@ class Operators(NamedTuple):
     skipped_functions: str = ""  # matches the whole name of one that only describes a value to people
     skipped_calls: str = ""  # searched in the callee, besides logging
     skipped_conditions: str = ""  # searched in the text of one that asks about the platform
+    has_type_checker: bool = False  # which may be a step of the test script, apart from the tests
     declares_by_assigning: bool = False
     rejects_unused: bool = False  # names and imports, so a mutant must keep the code that it disables
