@@ -19,7 +19,7 @@ from mergeward_demo.waiting import GaveUp, wait_for
 
 T = TypeVar("T")
 
-OVERALL, BRANCH = "mergeward", "mergeward (branch)"
+OVERALL, BRANCH, MUTATION = "mergeward", "mergeward (branch)", "mergeward / mutation"
 INSTALL_TIMEOUT = 30  # seconds for the first run, which downloads pytest
 MARKS = {"success": ("✓", "green"), "failure": ("✗", "red")}
 
@@ -32,7 +32,8 @@ class Story:
         """Raises unless the verdicts are the ones that the story is about."""
         self.step("acme/shop is a small Python package. Its main branch is measured first.")
         repo = self.server.fake_github.create_repository("shop", shop.START)
-        if offline or not self._runs_unconfigured(repo):
+        has_pytest = not offline and self._runs_unconfigured(repo)
+        if not has_pytest:
             repo.push(shop.SELF_CONTAINED, message="Measure with the standard library")
         self._show(repo, repo.tip(), BRANCH, "success")
 
@@ -45,6 +46,11 @@ class Story:
         pull.push(shop.TESTS)
         self._show(repo, pull.sha, OVERALL, "success")
         self._show_comment(pull)
+
+        if has_pytest:  # the other command names no tests, which mutation needs
+            self.step("Every line is covered. Would the tests notice a fault? Mergeward now tries a few.")
+            self._show(repo, pull.sha, MUTATION, "neutral")
+            self._show_comment(pull, "Would the tests notice?")
 
     def step(self, words: str) -> None:
         self.console.print(Text(f"\n{words}", "bold"))
@@ -88,11 +94,14 @@ class Story:
         if overall.conclusion != expected:
             raise MergewardError(f"The demo expected {expected}, and got this:\n{overall.summary}")
 
-    def _show_comment(self, pull: FakePull) -> None:
+    def _show_comment(self, pull: FakePull, section: str = "") -> None:
+        """With a `section`, only from that heading on."""
+        wanted = f"#### {section}" if section else pull.sha[:7]
         comment = self.until(
-            lambda: next((each for each in pull.bot_comments if pull.sha[:7] in each.body), None),
+            lambda: next((each for each in pull.bot_comments if wanted in each.body), None),
             "the comment",
         )
-        unfolded = re.sub(r"(?s)<details>.*?</details>|<!--.*?-->", "", comment.body).strip()
+        body = comment.body[comment.body.index(wanted) :] if section else comment.body
+        unfolded = re.sub(r"(?s)<details>.*?</details>|<!--.*?-->", "", body).strip()
         title = "The same comment, edited" if comment.edits else "The comment"
         self.console.print(Panel(Markdown(unfolded, hyperlinks=True), title=title, title_align="left"))
