@@ -234,5 +234,6 @@ def _does_not_compile(timed: TimedRun, mutant: Mutant) -> bool:
 
 def _operators(mutant: Mutant) -> Operators:
     language = language_for(mutant.path)
-    assert language and language.operators, "they made the mutant"
-    return language.operators
+    operators = language.operators if language else None
+    assert operators, "they made the mutant"
+    return operators
