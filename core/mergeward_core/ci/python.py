@@ -17,6 +17,7 @@ _VALUED = re.compile(
     r"|concurrency)|-[WX]"
 )
 _UNITTEST_RUNNERS = ("unittest", "nose2", "xmlrunner")
+_HOLDS_TESTS = re.compile(r"(?m)^[ \t]++def test\w*+\(self\b")  # such a script runs only those
 _STARTS_TESTS = re.compile(
     r"pytest\.(console_)?main\(|unittest\.main\(|TestRunner|DiscoverRunner|get_runner|\brun_tests\("
     r"|(execute_from_command_line|call_command)(?=[\s\S]{0,2000}?['\"]test['\"])"
@@ -103,7 +104,9 @@ def _without_ours(arguments: list[str]) -> list[str]:
 
 def scope(command: Sequence[str], layout: Layout, folder: str) -> frozenset[str]:
     """The paths, labels and filters that narrow a test command. Empty where it runs all that it finds."""
-    own = list(dropwhile(lambda word: word.startswith("-"), command))[1:]
+    program, *own = list(dropwhile(lambda word: word.startswith("-"), command)) or [""]
+    if _HOLDS_TESTS.search(layout.text(script := from_root(folder, program))):
+        return frozenset([script])
     own = [
         part for word in own for part in ([word[:2], word[2:]] if re.match(r"-[km][^=]", word) else [word])
     ]

@@ -19,7 +19,9 @@ _SHOWN = 60
 _PICKS_SOME = re.compile(r"(-[kmt]|--?(tag|run|group|filter)) (?!\(?not |~)")
 _ALTERS_PROJECT = re.compile(r" (add|install|i) |^(sed|perl|patch|jq) ")
 _NVM = re.compile(r"nvm (?:install|use) (?:--\S+ )?v?(\d[\d.]*)")
-_PROVIDED_SERVICE = re.compile(r"postgres|postgis|pgvector|redis|valkey|mysql|mariadb")
+_PROVIDED_SERVICE = re.compile(
+    r"(^|library/)(postgres|redis|mysql|mariadb)\b(?![/-])|\b(postgis|pgvector|valkey)/\3\b"
+)
 # These would redirect the install or the measurement, which are ours.
 _RESERVED = re.compile(
     r"(?i)PATH|HOME|TMPDIR|VIRTUAL_ENV|PYTHONHOME|NODE_V8_COVERAGE|PYTEST_ADDOPTS|GO(PATH|ROOT|PROXY|MODCACHE)"

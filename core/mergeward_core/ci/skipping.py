@@ -27,6 +27,7 @@ _OUTSIDE_CHECKOUT = re.compile(r"(^|[\s=>\"'])(~|\$\{?HOME|/(etc|usr|opt|var|hom
 _ONLY_PRINTS = re.compile(
     r"\[\[?|test|echo|printf|ls|pwd|env|printenv|which|cat|true|:|exit|df|nproc|uname|date|locale"
 )
+_SAYS_VERSION = ("node", "npm", "pnpm", "yarn", "ruby", "gem", "bundle", "php")  # to others, -v is verbose
 
 
 def is_idle(command: str) -> bool:
@@ -36,7 +37,7 @@ def is_idle(command: str) -> bool:
         not words
         or _ONLY_PRINTS.fullmatch(words[0])
         or words[-1] in ("--version", "-V", "-VV")
-        or words[1:] == ["-v"]
+        or (words[1:] == ["-v"] and words[0] in _SAYS_VERSION)
         for words in parts
     )
 

@@ -246,7 +246,7 @@ def _script(job: WorkflowJob, step: Table, contexts: Table, runs: bool | None) -
     if job.checkout and (folder + "/").startswith(job.checkout + "/"):
         folder = folder[len(job.checkout) + 1 :]
     skipped = "" if runs else "its condition cannot be evaluated"
-    if not re.match(r"(ba)?sh\b", str(step.get("shell") or "bash")):
+    if not re.match(r"(ba)?sh\b", substitute(str(step.get("shell") or "bash"), contexts)):
         skipped = "not a shell script"
     text, toolchains = substitute(step["run"], contexts), tuple(job.toolchains.values())
     return Script(text, job.source, folder, contexts["env"], skipped, toolchains=toolchains)

@@ -363,3 +363,29 @@ def test_npms_settings_in_the_home_folder_are_not_changed_from_inside_a_conditio
 def test_the_node_that_nvm_installs_is_the_tests_version():
     [node] = suite_of(NODE | workflow("nvm install --default 22.1", "npm test")).needs.toolchains
     assert (node.name, node.version) == ("node", "22.1")
+
+
+def test_a_verbose_test_command_is_not_taken_for_one_that_prints_its_version():
+    files = PYTHON | workflow("node -v", "pytest -v")
+    assert (preparing_of(files), commands_of(files)) == ([], ["python -m pytest -v"])
+
+
+def test_a_script_that_runs_only_its_own_tests_does_not_stand_for_the_suite():
+    own = "import unittest\nclass A(unittest.TestCase):\n    def test_a(self): pass\nunittest.main()\n"
+    files = PYTHON | {"scripts/release_tests.py": own}
+    others = {"a": job("python scripts/release_tests.py")}
+    assert commands_of(files | workflow("pytest tests", others=others)) == ["python -m pytest tests"]
+
+
+def test_a_job_with_a_known_image_goes_before_one_with_a_namesake():
+    known, other = ({"db": {"image": image}} for image in ("redis:7", "redis/redis-stack"))
+    files = PYTHON | workflow("pytest", services=known, others={"a": job("pytest", services=other)})
+    assert [each.image for each in suite_of(files).needs.services] == ["redis:7"]
+
+
+def test_the_shell_may_come_from_the_matrix():
+    more = {
+        "strategy": {"matrix": {"shell": ["bash"]}},
+        "defaults": {"run": {"shell": "${{ matrix.shell }}"}},
+    }
+    assert commands_of(NODE | workflow("npm test", **more)) == ["npm test"]
