@@ -107,6 +107,12 @@ class CommitTree:
     def paths(self) -> Set[str]:
         return self._listing().keys()
 
+    def entries(self) -> dict[str, str]:
+        """The mode and the object's id of each file, link and submodule."""
+        listed = self._git.text("ls-tree", "-r", "-z", "--full-tree", self.sha).split("\0")
+        rows = (entry.partition("\t") for entry in listed if entry)
+        return {path: f"{about[:6]} {about[-len(self.sha) :]}" for about, _, path in rows}
+
     def read_ahead(self, paths: Iterable[str]) -> None:
         """Makes the first `read` of each quick."""
         wanted = [path for path in paths if path in self.paths]

@@ -5,7 +5,7 @@ import os
 import shutil
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 
@@ -155,8 +155,7 @@ class Sandboxed:
             "namespaces": namespaces,
         }
         if launch.tracing:
-            own = {"file": launch.tracing.file, "sweepers": list(map(os.fsencode, launch.tracing.sweepers))}
-            orders["tracing"] = tracer_orders(os.uname().machine) | own
+            orders["tracing"] = tracer_orders(os.uname().machine) | asdict(launch.tracing)
         cgroups, requests = self._sandbox.cgroups, self._proxy.requests
         with (
             _readable(syscall_filter(os.uname().machine)) as rules,

@@ -25,6 +25,7 @@ class Tracing:
     """Asks for a trace of the paths that a command uses. Without the sandbox, none is written."""
 
     file: str  # as the command sees it
+    checkout: str
     sweepers: Sequence[
         str
     ] = ()  # programs that run none of the project's code, and `stat` only to find files

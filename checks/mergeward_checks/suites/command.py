@@ -54,7 +54,7 @@ class OwnCommand(SuiteRunner):
 
     def prepare(self) -> None:
         """Removes committed reports, since only what this run writes may count."""
-        for name in self._reports_among(self.session.layout.tree.paths):
+        for name in self._reports_among(self.session.context.layout.tree.paths):
             self.checkout.remove(name)
 
     def install(self) -> None:

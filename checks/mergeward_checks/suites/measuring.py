@@ -1,7 +1,7 @@
 """Installs and runs a plan's suites."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TypeVar
@@ -14,6 +14,7 @@ from mergeward_checks.suites.needs import Provisioner
 from mergeward_checks.suites.planning import COMMAND
 from mergeward_checks.suites.retrying import failures_at_base, retry
 from mergeward_checks.suites.sonar import Scan, Sonar
+from mergeward_checks.workspace.observing import INSTALLERS, UNKNOWN_TOOLS, Observer, Tools
 from mergeward_checks.workspace.protocol import Workspace
 from mergeward_core.base.errors import CannotEvaluate, Problem
 from mergeward_core.coverage.hits import Coverage
@@ -46,6 +47,7 @@ class RunOptions:
     # and without it those are the measurement's problem too.
     retries: Callable[[TestId], bool] | None = None
     install_afresh: bool = False
+    observer: Observer | None = None  # of the install and of each suite's first attempt
 
 
 _USUAL = RunOptions()
@@ -83,9 +85,11 @@ def run_suites(
     context = stopped = None
     done: list[SuiteResult] = []  # kept when something stops the rest
     try:
-        with workspace.open(head.sha) as workdir:
+        with workspace.open(head.sha) as bare:
+            observer = options.observer or Observer()
+            workdir = observer.watch(bare)
             context = SuiteContext(workdir, Layout(head), policy.timeout, plan.suites, bool(policy.setup))
-            context.install_afresh = options.install_afresh
+            context.install_afresh, context.observer = options.install_afresh, observer
             _test_all(context, install_suites(context, policy, only), options, done)
     except CannotEvaluate as error:
         stopped = error.problem
@@ -174,22 +178,30 @@ def install_suites(
         if policy.setup or suite in wanted
     ]
     for each in planned:  # all first, so that a missing toolchain is reported at once
-        with _step(context, each.notes), each.runner.session.timed(f"prepare {each.suite.ecosystem}"):
+        with (
+            _step(context, each.suite, each.notes),
+            each.runner.session.timed(f"prepare {each.suite.ecosystem}"),
+        ):
             each.runner.prepare()
     sessions = [each.runner.session for each in planned]
     if policy.setup:
-        _set_up(provisioner.at_root("setup", sessions), policy.setup)
+        with _step(context, None, [], UNKNOWN_TOOLS):
+            _set_up(provisioner.at_root("setup", sessions), policy.setup)
     else:
         planned = [_installed(each) for each in planned]
     if not all(each.problem for each in planned):
-        provisioner.run_before(sessions)
+        with _step(context, None, [], UNKNOWN_TOOLS):
+            provisioner.run_before(sessions)
     return [each for each in planned if each.suite in wanted]
 
 
 def _installed(planned: PlannedSuite) -> PlannedSuite:
     session = planned.runner.session
     try:
-        with _step(session.context, planned.notes), session.timed(f"install {planned.suite.ecosystem}"):
+        with (
+            _step(session.context, planned.suite, planned.notes),
+            session.timed(f"install {planned.suite.ecosystem}"),
+        ):
             planned.runner.install()
     except CannotEvaluate as error:
         if session.context.is_out_of_time:
@@ -241,7 +253,7 @@ def _first_run(planned: PlannedSuite) -> SuiteRun:
         return SuiteRun(problem=planned.problem)
     ecosystem, session = planned.suite.ecosystem, planned.runner.session
     with (
-        _step(session.context, planned.notes),
+        _step(session.context, planned.suite, planned.notes, planned.runner.test_tools),
         session.timed("test" if ecosystem == COMMAND else f"test {ecosystem}"),
     ):
         return planned.runner.test()
@@ -270,7 +282,7 @@ def _planned(
 ) -> PlannedSuite:
     session = SuiteSession(context, suite.folder, f"{suite.ecosystem}-{number}")
     notes: list[str] = []
-    with _step(context, notes):
+    with _step(context, suite, notes):
         provisioner.equip(session, suite)
         if policy.command:
             return PlannedSuite(suite, OwnCommand(session, policy.command, policy.reports), notes=notes)
@@ -278,10 +290,17 @@ def _planned(
 
 
 @contextmanager
-def _step(context: SuiteContext, notes: list[str]) -> Iterator[None]:
-    """Work that is one suite's own."""
-    before = len(context.notes)
-    yield
+def _step(
+    context: SuiteContext, suite: Suite | None, notes: list[str], tools: Tools = INSTALLERS
+) -> Iterator[None]:
+    """Work that is one suite's own, or with None that of them all."""
+    before, observer = len(context.notes), context.observer
+    has_services = tools is not INSTALLERS and any(each.needs.services for each in context.suites)
+    with (
+        observer.step(suite and suite.key, tools),
+        observer.also_by_inotify(context.workdir) if has_services else nullcontext(),
+    ):
+        yield
     notes += context.notes[before:]
 
 

@@ -105,6 +105,7 @@ class TestsLayer(Section):
     services: Annotated[Items[Image], AfterValidator(_distinct)] = ()
     env: Keys[dict[VariableName, str]] = Field(default_factory=dict)
     before: Text | None = None
+    reuse: bool = True
 
 
 class ComponentEntry(Section):

@@ -28,6 +28,7 @@ class TestsPolicy:
     before: str | None = None
     enabled: bool | None = None  # None follows `coverage.enabled`
     quarantine: tuple[QuarantinedTest, ...] = ()
+    reuse: bool = True
 
 
 @dataclass(frozen=True)

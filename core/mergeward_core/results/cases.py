@@ -74,6 +74,7 @@ class SuiteCases:
     failure: Problem | None = None  # the command whose tests failed, with its output
     recurrences: Mapping[TestId, Recurrence] = field(default_factory=dict)  # of the tests that we ran again
     files: SuiteFiles = SuiteFiles()
+    reused_from: str = ""  # the commit at which it ran, if that is an earlier one
 
     @cached_property
     def failures(self) -> dict[TestId, TestCase]:

@@ -199,6 +199,7 @@ def _summary(suite: SuiteCases) -> SuiteSummary:
         counts["skipped"],
         suite.seconds,
         suite.problem.title if suite.problem else "",
+        suite.reused_from,
     )
 
 

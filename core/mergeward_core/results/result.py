@@ -53,6 +53,7 @@ class SuiteSummary:
     skipped: int
     seconds: float
     problem: str = ""  # its title
+    reused_from: str = ""  # the commit at which it ran, if that is an earlier one
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,9 @@ def shop(tmp_path_factory):
 
 def traced(machine, script, sweepers=()):
     with machine.workdir() as workdir:
-        done = sh(workdir, script, tracing=Tracing(f"{workdir.scratch.path}/trace", sweepers))
+        done = sh(
+            workdir, script, tracing=Tracing(f"{workdir.scratch.path}/trace", workdir.checkout.path, sweepers)
+        )
         if not workdir.scratch.glob("trace"):
             return done, LOST
         with workdir.scratch.open("trace") as stream:
@@ -65,7 +67,8 @@ def in_python(code):
             "docs/a.md",
             "R",
         ),
-        (in_python("os.rename('docs', 'manual')"), "docs", "TW"),
+        (in_python("os.rename('docs', 'manual')"), "docs", "TX"),
+        (": >brief; unlink brief", "brief", "NX"),
         (in_python("os.link('docs/a.md', 'twin')"), "docs/a.md", "RW"),
         (in_python("os.open('a.md', 0, dir_fd=os.open('docs', 0))"), "docs/a.md", "R"),
         (in_python("os.fchdir(os.open('docs', 0)); os.stat('b.md')"), "docs/b.md", "S"),

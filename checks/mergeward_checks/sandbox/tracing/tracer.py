@@ -77,7 +77,9 @@ class Tracer:
 
     def __init__(self, listener: int, orders: "dict[str, Any]") -> None:
         self._listener, self._seccomp = listener, orders["seccomp"]
-        self._recorder = recorder = Recorder(orders["sweepers"])
+        self._recorder = recorder = Recorder(
+            os.fsencode(orders["checkout"]), list(map(os.fsencode, orders["sweepers"]))
+        )
         self._calls = {
             number: [(getattr(recorder, action), *places) for action, *places in uses]
             for number, uses in orders["calls"].items()
@@ -87,7 +89,11 @@ class Tracer:
         self._there = (ctypes.c_size_t * 2)()
 
     def trace(self) -> bytes:
-        return b"\0".join([*self._recorder.entries, b"=%d" % (time.process_time() * 1000), b"."])
+        entries = [
+            b"X" + entry[1:] if entry[:1] == b"W" and not os.path.lexists(entry[1:]) else entry
+            for entry in list(self._recorder.entries)
+        ]
+        return b"\0".join([*entries, b"=%d" % (time.process_time() * 1000), b"."])
 
     def serve(self) -> None:
         listener, ioctl, empty, last = self._listener, fcntl.ioctl, bytes(_NOTIFICATION.size), None
@@ -141,13 +147,14 @@ class Tracer:
 class Recorder:
     """Follows each path as the kernel is about to, and notes the links on the way and the place at the end.
 
-    `sweepers` name the programs that run no code of the project, and use `stat` only to find files.
+    In a sweep, a runner uses `stat` only to find its files. `sweepers` name the programs that always do.
+    Any other begins a sweep by looking up a marker. Another ends it, as does opening a file of the checkout.
     """
 
-    def __init__(self, sweepers: list[bytes]) -> None:
+    def __init__(self, checkout: bytes, sweepers: list[bytes]) -> None:
         self.entries: set[bytes] = set()
         self.thread = 0  # the one whose call is being noted
-        self._sweepers = sweepers
+        self._checkout, self._sweepers = checkout + b"/", sweepers
         self._sweeping: set[int] = set()  # the threads that have said so
         self._noted: set[object] = set()  # calls that would add nothing if they were made again
         self._folders: dict[bytes, bytes] = {}  # the real path of each that was followed
@@ -161,7 +168,7 @@ class Recorder:
 
     def note(self, action: "Callable[[bytes, int], None]", path: bytes, flags: int) -> None:
         if self._sweeping and action == self.open and not flags & os.O_DIRECTORY:
-            self._sweeping.discard(self.thread)  # it may be loading the project's code
+            self._end_sweep_by(path)
         if (call := (action, path, flags)) in self._noted or self._is_lost:
             return
         self._is_steady = True
@@ -249,6 +256,12 @@ class Recorder:
         self.entries.add(kinds[:1] + path)
         if kinds[1:]:
             self.entries.add(kinds[1:] + path)
+
+    def _end_sweep_by(self, opened: bytes) -> None:
+        """The process may be loading the project's code, in any of its threads."""
+        own = [each for each in self._sweeping if os.path.exists(b"/proc/%d/task/%d" % (each, self.thread))]
+        if own and self._real(opened).startswith(self._checkout):
+            self._sweeping.difference_update(own)
 
     def _is_sweeper(self) -> bool:
         if not self._sweepers:

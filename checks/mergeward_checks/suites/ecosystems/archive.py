@@ -18,6 +18,7 @@ from mergeward_checks.suites.ecosystems.session import SuiteSession
 from mergeward_core.project.classify import is_test
 from mergeward_core.project.languages import language_of
 from mergeward_core.project.paths import inside
+from mergeward_core.results.reuse.trace import Use
 
 _KEPT = 2
 _LARGEST_MB = 2000
@@ -82,6 +83,15 @@ class Archive:
         `install` says whether it did all of its work. `check` is a shell command for the scratch folder,
         after unpacking. If it fails, the archive is dropped.
         """
+        # What a restore reads says nothing, and the install's own reads decide which archive a commit gets.
+        observer = self._session.context.observer
+        with observer.using(None):
+            restored = self._provide(install, check)
+        if observer.current and not self.entry:
+            observer.current.lose("its install could not be archived")
+        return restored
+
+    def _provide(self, install: Callable[[], bool], check: str) -> bool:
         session = self._session
         if not session.context.install_afresh and self._restore(check):
             return True
@@ -102,7 +112,7 @@ class Archive:
                 entry = f"{self.folder}/{self._prefix}-{digest}"
                 script = f"check() {{\n{check}\n}}\n{_RESTORE}"
                 if self._run("restore-dependencies", script, entry=entry):
-                    self.entry = entry
+                    self._use(entry, reads, made)
                     return True
                 for path in made:
                     session.workdir.checkout.remove(path)
@@ -127,7 +137,7 @@ class Archive:
 
     def _save(self, access: AccessedFiles) -> None:
         """A failure costs only the time of later jobs."""
-        session, tree = self._session, self._session.layout.tree
+        session, tree = self._session, self._session.context.layout.tree
         reads = Reads.of(access, tree, self._ignoring)
         if not (reads and self._prefix) or any(not inside(path, ".git") for path in access.removed):
             return
@@ -140,12 +150,22 @@ class Archive:
         session.write("written", "".join(f"./{path}\0" for path in written))
         entry = f"{self.folder}/{self._prefix}-{digest}"
         if self._run("cache-dependencies", _SAVE, entry=entry, largest=str(_LARGEST_MB), kept=str(_KEPT)):
-            self.entry = entry
+            self._use(entry, reads, written)
+            if step := session.context.observer.current:  # the tests may use what it built from ignored files
+                for path in access.read.intersection(tree.paths):
+                    step.add(Use.READ, path)
+
+    def _use(self, entry: str, reads: Reads, written: Sequence[str]) -> None:
+        self.entry = entry
+        if step := self._session.context.observer.current:
+            reads.add_to(step)
+            for path in written:
+                step.add(Use.WRITE, path)
 
     def _digest_of(self, reads: Reads) -> str:
         """Build tools list the tests for a source distribution. A new one does not change an install."""
         return reads.digest(
-            self._session.layout.tree,
+            self._session.context.layout.tree,
             lambda path: self._ignoring(path) or (is_test(path) and bool(language_of(path))),
         )
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from mergeward_checks.suites.ecosystems.session import NoReport, SuiteSession
+from mergeward_checks.workspace.observing import UNKNOWN_TOOLS, Tools
 from mergeward_core.base.errors import CannotEvaluate, Problem
 from mergeward_core.coverage.reports import Report
 from mergeward_core.project.layout import Layout
@@ -48,6 +49,7 @@ class SuiteRunner(ABC):
     """Runs one suite: `prepare`, `install`, and then `test` any number of times in the same workdir."""
 
     can_select: ClassVar[bool] = True  # whether it can run less than the whole suite
+    test_tools: ClassVar[Tools] = UNKNOWN_TOOLS  # those that run its tests
 
     def __init__(self, session: SuiteSession) -> None:
         self.session = session

@@ -10,6 +10,9 @@ from mergeward_checks.sandbox.watching import AccessedFiles
 from mergeward_core.project.languages import language_of
 from mergeward_core.project.paths import upward
 from mergeward_core.project.tree import Tree
+from mergeward_core.results.reuse.footprint import Footprint
+from mergeward_core.results.reuse.snapshot import About, Question
+from mergeward_core.results.reuse.trace import Use
 
 Ignoring = Callable[[str], bool]
 
@@ -48,12 +51,26 @@ class Reads:
         seen = (contents, self._names(tree, ignoring), tree.sha if self.whole_commit else "")
         return hashlib.sha256(ascii(seen).encode()).hexdigest()[:32]
 
+    def add_to(self, step: Footprint) -> None:
+        """All that `digest` depends on."""
+        if self.whole_commit:
+            step.give_up("its install read git's history, or something else that the commit does not hold")
+        for use, paths in ((Use.READ, self.files), (Use.LIST, self.folders)):
+            for path in paths:
+                step.add(use, path)
+        if self._may_have_run_code:
+            step.questions.add(Question(About.NAMES_BELOW))
+
+    @property
+    def _may_have_run_code(self) -> bool:
+        """Asking whether a file exists leaves no trace, so code that may have run depends on every name."""
+        return any(language_of(path) for path in self.files)
+
     def _names(self, tree: Tree, ignoring: Ignoring) -> list[str]:
         paths = [path for path in tree.paths if not ignoring(path)]
         folders = {above for folder in set(map(posixpath.dirname, paths)) for above in upward(folder)}
         names = folders.union(paths)
-        # Asking whether a file exists leaves no trace, so code that may have run depends on every name.
-        if any(language_of(path) for path in self.files):
+        if self._may_have_run_code:
             return sorted(names)
         listed = set(self.folders)
         return sorted(name for name in names if posixpath.dirname(name) in listed)

@@ -9,6 +9,7 @@ from mergeward_checks.suites.ecosystems.archive import Archive
 from mergeward_checks.suites.ecosystems.protocol import Ecosystem
 from mergeward_checks.suites.ecosystems.session import Finished, SuiteSession
 from mergeward_checks.suites.ecosystems.steps import StepRunner, suite_of
+from mergeward_checks.workspace.observing import Tools
 from mergeward_core.coverage.reports import Report
 from mergeward_core.project.classify import is_auxiliary
 from mergeward_core.project.layout import Layout
@@ -42,6 +43,7 @@ export "CARGO_TARGET_${host}_RUNNER=true"
 
 class Rust(Ecosystem):
     extensions: ClassVar[tuple[str, ...]] = (".rs",)
+    test_tools = Tools(caches=["cargo"])
 
     @staticmethod
     def detect(layout: Layout) -> Iterator[Suite]:

@@ -9,6 +9,7 @@ from typing import BinaryIO
 
 from mergeward_checks.process import Completed
 from mergeward_checks.suites.ecosystems.git_dependencies import OVER_HTTPS, wanted_ssh
+from mergeward_checks.workspace.observing import Observer
 from mergeward_checks.workspace.protocol import Command, Folder, Workdir
 from mergeward_core.base.errors import CannotEvaluate, Problem
 from mergeward_core.base.text import decode
@@ -55,6 +56,7 @@ class SuiteContext:
     for_mutants: bool = False  # tests then write no report, and nothing that they do reaches the cache
     # The steps that have prepared for the tests, to run again where the source is edited.
     builds: list[Callable[[], "Finished"]] = field(default_factory=list)
+    observer: Observer = field(default_factory=Observer)  # of what the suites read
 
     def __post_init__(self) -> None:
         self.notes += self.workdir.empty_submodules
@@ -91,7 +93,8 @@ class SuiteSession:
 
     def __init__(self, context: SuiteContext, folder: str, name: str) -> None:
         self.context, self.folder = context, folder
-        self.workdir, self.layout = context.workdir, context.layout
+        self.workdir = context.workdir
+        self.layout = context.observer.layout(context.layout)
         self.name = name  # of its own part of the scratch folder
         self.where = f" in {folder}" if folder else ""
         self.env = {"CI": "true"}
@@ -102,7 +105,7 @@ class SuiteSession:
         self.missing_report: Problem | None = None
         self.files = SuiteFiles()  # of the last whole run
         self._checked = 0  # how many of the current attempt's cases belong to commands that were checked
-        locator = Locator(self.layout.tree, folder, self.workdir.checkout.path)
+        locator = Locator(context.layout.tree, folder, self.workdir.checkout.path)
         self._recorder = CaseRecorder(locator, self.workdir.mask)
 
     @property

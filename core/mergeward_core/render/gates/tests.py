@@ -60,9 +60,9 @@ class TestsView(KindView[TestsResult]):
             return "; ".join([cause(result.problems[0]), *parts[:blocking]])
         parts += self._broken_suites()
         if not (parts or result.passed or result.skipped):
-            return f"The test command passed in {_time(result.seconds)}"
+            return f"The test command passed{_how_long(result)}"
         parts += [f"{result.passed:,} passed"] + [f"{result.skipped:,} skipped"] * bool(result.skipped)
-        return ", ".join(parts) + (f" in {_time(result.seconds)}" if result.seconds else "")
+        return ", ".join(parts) + (_how_long(result) if result.seconds else "")
 
     def caveat(self) -> str:
         tests = [f"{count(number, 'test')} {LABELS[label]}" for label, number in self.result.counts]
@@ -161,7 +161,8 @@ def _cells(test: FailedTest, subject: Subject) -> list[str]:
 def _suite_cells(suite: SuiteSummary) -> list[str]:
     name = code(suite.runner, 80) + (f" in {code(suite.folder, 80)}" if suite.folder else "")
     counts = (f"{number:,}" for number in (suite.passed, suite.failed, suite.skipped))
-    return [name + (f": {prose(suite.problem, 100)}" if suite.problem else ""), *counts, _time(suite.seconds)]
+    time = f"reused from {code(suite.reused_from[:7])}" if suite.reused_from else _time(suite.seconds)
+    return [name + (f": {prose(suite.problem, 100)}" if suite.problem else ""), *counts, time]
 
 
 def _failure_lines(test: FailedTest, *, in_full: bool) -> list[Line]:
@@ -177,6 +178,14 @@ def _failure_lines(test: FailedTest, *, in_full: bool) -> list[Line]:
 def _message_lines(test: FailedTest) -> list[str]:
     lines = test.message.splitlines()
     return lines[:_MESSAGE_LINES] + ["…"] * (len(lines) > _MESSAGE_LINES)
+
+
+def _how_long(result: TestsResult) -> str:
+    reused = [suite.reused_from for suite in result.suites if suite.reused_from]
+    if reused and len(reused) == len(result.suites):
+        return f", reused from {reused[0][:7] if len(set(reused)) == 1 else 'earlier commits'}"
+    seconds = sum(suite.seconds for suite in result.suites if not suite.reused_from)
+    return f" in {_time(seconds)}" + (f", {count(len(reused), 'suite')} reused" if reused else "")
 
 
 def _time(seconds: float) -> str:

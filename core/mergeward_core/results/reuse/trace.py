@@ -20,7 +20,8 @@ class Use(StrEnum):
     LOOK_UP = "N"  # which shows only whether the name exists, and its type and mode
     LIST = "L"
     MOVE = "T"  # of a folder, with all that is below it
-    WRITE = "W"  # made, changed or removed
+    WRITE = "W"  # made or changed
+    REMOVE = "X"  # written, and gone when the command ended
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from mergeward_checks.suites.ecosystems.javascript.v8 import NativeCoverage
 from mergeward_checks.suites.ecosystems.protocol import Ecosystem, Skipped
 from mergeward_checks.suites.ecosystems.session import SuiteContext, SuiteSession
 from mergeward_checks.suites.ecosystems.steps import StepRunner, name_files_not_run, suite_of, without_steps
+from mergeward_checks.workspace.observing import Tools
 from mergeward_checks.workspace.protocol import Workdir
 from mergeward_core.coverage.reports import Report
 from mergeward_core.project.classify import is_test
@@ -45,6 +46,7 @@ def install_dependencies(
 
 class JavaScript(Ecosystem):
     extensions: ClassVar[tuple[str, ...]] = projects.EXTENSIONS
+    test_tools = Tools(caches=["node-tools", "npm", "pnpm", "yarn-berry"])
 
     @staticmethod
     def detect(layout: Layout) -> Iterator[Suite | Skipped]:

@@ -24,7 +24,8 @@ def measuring_all_source(session: SuiteSession, measured: Step, run: Callable[[S
     `run` runs a step, with its output to the named file.
     """
     layout = session.layout
-    settings = [path for path in layout.tree.paths if path.rpartition("/")[2].startswith("jest.")]
+    paths = session.context.layout.tree.paths  # a new file matters to the suite only once Jest loads it
+    settings = [path for path in paths if path.rpartition("/")[2].startswith("jest.")]
     texts = [str(measured), layout.text(session.folder, "package.json"), *map(layout.text, settings)]
     if not any(map(_OWN_PATTERN.search, texts)) or "--shard" in str(measured):
         return measured

@@ -15,4 +15,7 @@ if (process.env.NODE_TEST_CONTEXT) {
     const names = left.map((test) => `${String(test.name).replace(/\s+/g, " ")}\n`);
     if (names.length) appendFileSync(`${__dirname}/unfinished`, names.join(""));
   });
+} else {
+  // Tells the tracer that this process only looks for test files, until it opens one of the project's.
+  require("fs").existsSync("/mergeward/sweep-begins");
 }

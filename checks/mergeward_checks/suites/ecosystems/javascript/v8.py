@@ -9,6 +9,7 @@ from urllib.parse import unquote
 from mergeward_checks.suites.ecosystems.javascript.dropped import drops_source
 from mergeward_checks.suites.ecosystems.javascript.managers import MANIFEST, with_tool
 from mergeward_checks.suites.ecosystems.session import Finished, SuiteSession
+from mergeward_checks.workspace.observing import INSTALLERS
 from mergeward_core.base.text import decode
 from mergeward_core.coverage.reports import Report
 from mergeward_core.project.classify import is_test
@@ -73,7 +74,7 @@ class NativeCoverage:
     @cached_property
     def _with_source_maps(self) -> dict[str, str]:
         layout = self.session.layout
-        paths = [path for path in layout.ending(".json") if _TSCONFIG.search(path)]
+        paths = [path for path in self.session.context.layout.ending(".json") if _TSCONFIG.search(path)]
         if any(_INLINE_MAPS.search(layout.text(path)) for path in paths):
             return {}
         edited = {}
@@ -128,7 +129,8 @@ class NativeCoverage:
         ]
         data, report = self.session.scratch(self._data), self.session.for_attempt("c8")
         folders = [f"--temp-directory={data}", f"--reports-dir={self.session.scratch(report)}"]
-        written = self.session.run(with_tool(self.session, _C8, "c8", "report", *flags, *folders)[0])
+        with self.session.context.observer.using(INSTALLERS):  # c8 may first have to be downloaded
+            written = self.session.run(with_tool(self.session, _C8, "c8", "report", *flags, *folders)[0])
         if not written.ok and re.search(r"(?m)^npm (error|ERR!)", written.output):
             raise self.session.install_failed(written)
         return self.session.reports(finished if written.ok else written, f"{report}/lcov.info", "lcov")

@@ -17,6 +17,7 @@ from mergeward_checks.suites.ecosystems.python.dependencies import Dependencies
 from mergeward_checks.suites.ecosystems.python.environment import PROBE, Environment
 from mergeward_checks.suites.ecosystems.session import Finished, SuiteSession
 from mergeward_checks.suites.ecosystems.steps import StepRunner, name_files_not_run, suite_of, without_steps
+from mergeward_checks.workspace.observing import Tools
 from mergeward_core.base.errors import CannotEvaluate
 from mergeward_core.ci import python
 from mergeward_core.ci.script import from_root
@@ -56,6 +57,7 @@ _LACKS_PACKAGE = re.compile(
 
 class Python(Ecosystem):
     extensions: ClassVar[tuple[str, ...]] = (".py",)
+    test_tools = Tools(caches=["python"])  # the interpreters that uv downloads
 
     @staticmethod
     def detect(layout: Layout) -> Iterator[Suite]:
@@ -219,8 +221,11 @@ class Python(Ecosystem):
 
     def _place_probe(self, data: str) -> None:
         folder, root = self.session.folder, self.session.workdir.checkout.path
-        sources = [path for path in self.layout.ending(".py") if not is_test(path)]
-        packaged = [path for path in sources if inside(path, folder) and self._is_packaged(path)]
+        # Not the suite's own layout: a file of another project matters only once the tests load it.
+        sources = [path for path in self.session.context.layout.ending(".py") if not is_test(path)]
+        packaged = [
+            path for path in self.layout.below(folder, ".py") if not is_test(path) and self._is_packaged(path)
+        ]
         listed = {"all": [join(root, p) for p in sources], "packaged": [join(root, p) for p in packaged]}
         # Another suite's files are left to that project's own coverage settings.
         others = [
@@ -228,7 +233,7 @@ class Python(Ecosystem):
         ]
         settings = {
             "root": root,
-            "misses_source": Omissions(self.layout.tree).miss_python_source(folder),
+            "misses_source": Omissions(self.session.context.layout.tree).miss_python_source(folder),
             "greenlets": self._uses_greenlets,
             "folder": self.session.checkout(),
             "data": self.session.write(f"{data}/.keep", "").removesuffix("/.keep"),

@@ -86,7 +86,8 @@ class Environment:
             toolchain="command -v python3",
         )
         if "python install" in session.context.done:
-            session.run(shell(reuse.FORGET_BUILDS), cwd="")
+            with session.context.observer.using(None):  # it changes only times
+                session.run(shell(reuse.FORGET_BUILDS), cwd="")
         session.context.done.add("python install")
         if self._archive.provide(self._install_afresh, reuse.AFTER_RESTORE):
             self._point_at_checkout()
@@ -213,7 +214,8 @@ class Environment:
         session, archive = self.session, self._archive
         if archive and archive.entry and not session.written("has-bytecode"):
             script = session.script("cache-bytecode", reuse.SAVE_BYTECODE)
-            session.run([*script, session.scratch(), archive.entry])
+            with session.context.observer.using(None):  # it reads nothing of the checkout
+                session.run([*script, session.scratch(), archive.entry])
             session.write("has-bytecode", "")
 
     @cached_property

@@ -11,6 +11,10 @@ from typing import Any
 
 import pytest
 
+# Before version 8, the session and packages look for the test files.
+_FOLDERS = getattr(pytest, "Directory", None) or (pytest.Session, pytest.Package)
+_FINDING_HOOKS = ("ignore_collect", "collect_file", "collect_directory", "pycollect_makemodule")
+
 
 def pytest_addoption(parser: Any) -> None:
     parser.addoption("--mergeward-results", help="the file to write test cases to")
@@ -21,6 +25,26 @@ def pytest_addoption(parser: Any) -> None:
 def pytest_configure(config: Any) -> None:
     if not hasattr(config, "workerinput"):  # pytest-xdist's workers report to the main process
         config.pluginmanager.register(_Reporter(config))
+
+
+@pytest.hookimpl(hookwrapper=True, trylast=True)
+def pytest_make_collect_report(collector: Any) -> Any:
+    """Tells the tracer while pytest's own code looks through a folder, going by names and types alone."""
+    is_sweep = isinstance(collector, _FOLDERS) and _is_pytests_own(type(collector))
+    if is_sweep:
+        hooks = (getattr(collector.config.hook, f"pytest_{name}", None) for name in _FINDING_HOOKS)
+        is_sweep = all(
+            _is_pytests_own(each.function) for hook in filter(None, hooks) for each in hook.get_hookimpls()
+        )
+    if is_sweep:
+        os.access("/mergeward/sweep-begins", os.F_OK)
+    yield
+    if is_sweep:
+        os.access("/mergeward/sweep-ends", os.F_OK)
+
+
+def _is_pytests_own(code: Any) -> bool:
+    return str(getattr(code, "__module__", "")).startswith("_pytest.")
 
 
 @pytest.hookimpl(trylast=True)
