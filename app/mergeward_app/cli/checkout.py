@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from mergeward_app.cli.options import Options
-from mergeward_app.cli.reports import find_reports
+from mergeward_app.cli.reports import find_reports, read_baseline
 from mergeward_checks.gates import GATES, Inputs, evaluate_all
 from mergeward_checks.gates.inputs import Reports
 from mergeward_checks.gates.remarks import remarks_on
@@ -19,7 +19,7 @@ from mergeward_checks.suites.sonar import Sonar
 from mergeward_checks.workspace.borrowing import BorrowingWorkspace
 from mergeward_checks.workspace.local import LocalWorkspace
 from mergeward_checks.workspace.protocol import Workspace
-from mergeward_core.base.errors import CannotEvaluate
+from mergeward_core.base.errors import CannotEvaluate, MergewardError
 from mergeward_core.coverage.measurement import Measurement
 from mergeward_core.coverage.reports import Report, read_reports
 from mergeward_core.findings.formats.report import LIMIT, LintReport, unreadable
@@ -52,7 +52,12 @@ def checkout_inputs(
             sarif=_read_lint_reports(options.sarif), base_sarif=_read_lint_reports(options.base_sarif)
         )
     elif options.coverage_file and not options.test_command:
-        reports = _given_reports(options, git, head_sha)
+        baseline = read_baseline(options, git.root, git.change(base_sha, head_sha).base) if base_sha else None
+        reports = replace(_given_reports(options, git, head_sha), baseline=baseline)
+    elif options.base_coverage_file:
+        raise MergewardError(
+            "--base-coverage-file is for reports that you give. Tests are run at the merge base too."
+        )
     else:
         reports = SuiteReports(
             _test_workspace(options, git, policy.coverage, log),

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from mergeward_app.cli.options import Options, add_coverage_options, find_base
 from mergeward_app.cli.output import exit_code, terminal, write, write_html, write_json
-from mergeward_app.cli.reports import find_reports
+from mergeward_app.cli.reports import find_reports, read_baseline
 from mergeward_checks.gates import Inputs, evaluate_all
 from mergeward_checks.gates.reports.given import GivenReports
 from mergeward_checks.git import Repository
@@ -68,7 +68,8 @@ def _inputs(options: Options, repository: Repository) -> Inputs:
     notes = [*policy.notes, policy_edit_note(change), _uncommitted_note(looking.result(), coverage)]
     if is_checked_out:
         notes.append(_age_note(root, reports, change, coverage))
-    given = GivenReports(Measurement(coverage, notes=tuple(filter(None, notes))))
+    measurement = Measurement(coverage, notes=tuple(filter(None, notes)))
+    given = GivenReports(measurement, baseline=read_baseline(options, root, change.base))
     base_sha, ungated = repository.resolve(base), options.ungated(policy)
     return Inputs(repository, tree.sha, base_sha, options.override(policy, root), given, ungated=ungated)
 

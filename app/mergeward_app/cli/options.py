@@ -2,7 +2,7 @@
 
 import argparse
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 from decimal import Decimal
@@ -16,7 +16,7 @@ from mergeward_core.base.errors import CannotEvaluate, ConfigError, Problem
 from mergeward_core.coverage.formats import FORMATS
 from mergeward_core.policy.model import ECOSYSTEMS, CoveragePolicy, FailOn, Policy, QualityPolicy
 from mergeward_core.policy.patterns import check_negations, gitignore_pattern
-from mergeward_core.policy.threshold import parse_threshold
+from mergeward_core.policy.threshold import parse_points, parse_threshold
 from mergeward_core.verdict import COVERAGE, QUALITY
 
 _USUAL_BASES = ("origin/main", "origin/master", "main", "master")
@@ -30,8 +30,11 @@ class Options:
     head: str | None = None
     repo: Path = Path()
     coverage_file: Sequence[str] = ()
+    base_coverage_file: Sequence[str] = ()
     strip_prefix: Sequence[str] = ()
     threshold: Decimal | None = None
+    branches: Decimal | None = None
+    max_drop: Decimal | None = None
     min_lines: int | None = None
     exclude: Sequence[str] = ()
     include: Sequence[str] = ()
@@ -70,7 +73,10 @@ class Options:
             policy,
             enabled=policy.enabled or bool(self.test_command or self.coverage_file or self.ecosystem),
             threshold=policy.threshold if self.threshold is None else self.threshold,
-            mode=policy.mode if self.threshold is None else None,
+            mode=policy.mode if (self.threshold, self.branches, self.max_drop) == (None,) * 3 else None,
+            branches=policy.branches if self.branches is None else self.branches,
+            max_drop=policy.max_drop if self.max_drop is None else self.max_drop,
+            max_drop_below=policy.max_drop_below if self.max_drop is None else None,
             min_lines=policy.min_lines if self.min_lines is None else self.min_lines,
             exclude=_with_patterns(policy.exclude, self.exclude, "--exclude", root),
             include=_with_patterns(policy.include, self.include, "--include", root),
@@ -103,12 +109,16 @@ def add_coverage_options(parser: argparse.ArgumentParser) -> None:
         metavar="PATH",
         help=f"reports or globs; PATH:FORMAT forces one of {', '.join(sorted(FORMATS))}",
     )
+    several("--base-coverage-file", metavar="PATH", help="beside --coverage-file: the merge base's reports")
     repeated(
         "--strip-prefix",
         metavar="PREFIX[=FOLDER]",
         help="a start of the reports' paths that stands for the repository's root, or for FOLDER in it",
     )
     add("--threshold", metavar="N", type=_threshold, help="percent of changed lines to cover (default: 80)")
+    add("--branches", metavar="N", type=_threshold, help="percent of changed branches to take")
+    points = partial(_threshold, parse=parse_points)
+    add("--max-drop", metavar="N", type=points, help="points by which the total may fall")
     add("--min-lines", metavar="N", type=_line_count, help="report smaller changes without gating them")
     several("--exclude", metavar="PATTERN", help="files to leave out, gitignore-style, beside the policy's")
     several("--include", metavar="PATTERN", help="files that are always source, beside the policy's")
@@ -175,9 +185,9 @@ def _with_patterns(written: Sequence[str], given: Sequence[str], flag: str, root
         raise ConfigError(f"{flag}: {error}") from None
 
 
-def _threshold(text: str) -> Decimal:
+def _threshold(text: str, parse: Callable[[str], Decimal] = parse_threshold) -> Decimal:
     try:
-        return parse_threshold(text)
+        return parse(text)
     except ConfigError as error:
         raise argparse.ArgumentTypeError(str(error)) from error
 

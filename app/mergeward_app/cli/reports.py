@@ -2,13 +2,17 @@
 
 import glob
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
+from mergeward_app.cli.options import Options
 from mergeward_core.base.errors import CannotEvaluate, Problem
 from mergeward_core.coverage.formats import FORMATS
-from mergeward_core.coverage.reports import Report
+from mergeward_core.coverage.hits import Coverage
+from mergeward_core.coverage.reports import Report, read_reports
+from mergeward_core.project.tree import Tree
 
 
 def find_reports(patterns: Sequence[str], repo: Path, root: Path) -> list[Report]:
@@ -29,6 +33,18 @@ def find_reports(patterns: Sequence[str], repo: Path, root: Path) -> list[Report
             if forced or place not in reports:
                 reports[place] = Report(name.as_posix(), partial(_open, path), forced)
     return list(reports.values())
+
+
+def read_baseline(options: Options, root: Path, merge_base: Tree) -> Coverage | None:
+    if not options.base_coverage_file:
+        return None
+    try:
+        reports = find_reports(options.base_coverage_file, options.repo, root)
+        return read_reports(reports, merge_base, root=str(root), strip_prefixes=options.strip_prefix)
+    except CannotEvaluate as error:
+        raise CannotEvaluate(
+            replace(error.problem, detail=f"--base-coverage-file: {error.problem.detail}")
+        ) from None
 
 
 def _open(path: Path) -> BinaryIO:

@@ -7,6 +7,7 @@ from mergeward_app.store import (  # noqa: F401 (importing a module adds its tab
     blocks,
     check_results,
     check_runs,
+    components,
     deliveries,
     github_writes,
     jobs,

@@ -96,12 +96,12 @@ def test_an_unknown_coupon_is_refused():
 SELF_CONTAINED: Files = {
     ".mergeward.yml": "coverage:\n  command: python3 tests/run.py\n  reports: [lcov.info]\n",
     "tests/run.py": '''\
-"""Runs every test function, and writes which lines ran as LCOV."""
+"""Runs every test function, and writes which lines ran and which way each `if` went, as LCOV."""
 
 import ast
 import runpy
 import sys
-import trace
+from collections import defaultdict
 from pathlib import Path
 
 
@@ -116,18 +116,39 @@ def run_tests():
 def statements(path):
     nodes = [node for node in ast.walk(ast.parse(path.read_text())) if isinstance(node, ast.stmt)]
     prose = [node for node in nodes if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)]
-    return sorted({node.lineno for node in nodes if node not in prose})
+    return [node for node in nodes if node not in prose]
 
 
-sys.path.insert(0, str(Path.cwd()))
-tracer = trace.Trace(trace=False, ignoredirs=[sys.base_prefix])
-tracer.runfunc(run_tests)
+def follow(frame, event, _):
+    """Notes each step from one line to the next. Line 0 is outside the function."""
+    path, last = frame.f_code.co_filename, 0
+
+    def step(frame, event, _):
+        nonlocal last
+        if event in ("line", "return"):
+            line = frame.f_lineno if event == "line" else 0
+            steps[path].add((last, line))
+            last = line
+        return step
+
+    return step if path.startswith(root) else None
+
+
+root, steps = str(Path.cwd()), defaultdict(set)
+sys.path.insert(0, root)
+sys.settrace(follow)
+run_tests()
+sys.settrace(None)
 with open("lcov.info", "w") as report:
-    for package in Path().glob("*/__init__.py"):
-        for path in package.parent.glob("*.py"):
-            print(f"SF:{path}", file=report)
-            for line in statements(path):
-                print(f"DA:{line},{tracer.counts.get((str(path.resolve()), line), 0)}", file=report)
-            print("end_of_record", file=report)
+    for path in (path for package in Path().glob("*/__init__.py") for path in package.parent.glob("*.py")):
+        taken, nodes = steps[str(path.resolve())], statements(path)
+        print(f"SF:{path}", file=report)
+        for line in sorted({node.lineno for node in nodes}):
+            print(f"DA:{line},{sum(to == line for _, to in taken)}", file=report)
+        for node in (node for node in nodes if isinstance(node, ast.If)):
+            entered = [to == node.body[0].lineno for line, to in taken if line == node.lineno]
+            for way in (True, False):
+                print(f"BRDA:{node.lineno},0,{way},{entered.count(way)}", file=report)
+        print("end_of_record", file=report)
 ''',
 }

@@ -2,7 +2,7 @@
 
 from mergeward_demo.fake_github import FakeRepository, Files
 from mergeward_demo.launch import ServerProcess
-from mergeward_demo.story import billing, payments, shop
+from mergeward_demo.story import billing, marketplace, payments, shop
 from mergeward_demo.story.story import BRANCH, OVERALL, Story
 
 CONFIG = """\
@@ -51,6 +51,14 @@ def fill(story: Story) -> None:
     bank = fake_github.create_repository("payments", {})
     for files in payments.PUSHES:
         _measure(story, bank, files)
+    market = fake_github.create_repository("marketplace", {})
+    for files in marketplace.PUSHES:
+        _measure(story, market, files)
+    for pull in (
+        market.open_pull(marketplace.ONE_WAY, branch="gifts", title="Wrap gifts"),
+        market.open_pull(marketplace.FEWER_TESTS, branch="faster", title="Drop the slow payout tests"),
+    ):
+        story.verdict(market, pull.sha, OVERALL)
 
     urgent = repo.open_pull(billing.URGENT, branch="retry", title="Retry payments while the bank is down")
     for pull in (

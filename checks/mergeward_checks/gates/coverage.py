@@ -1,10 +1,12 @@
 """The coverage gate: takes the head's measurement, and judges the change."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from mergeward_checks.gates.cache import CacheKey, CacheWrite, cached_coverage
 from mergeward_checks.gates.evaluation import Evaluation, PlannedGate
 from mergeward_checks.gates.inputs import Inputs, Measured
+from mergeward_checks.gates.reports.given import GivenReports
 from mergeward_core.coverage.gate import judge, judge_branch
 from mergeward_core.coverage.hits import Coverage
 from mergeward_core.coverage.result import CoverageResult
@@ -53,10 +55,11 @@ def evaluate(gate: Gate, inputs: Inputs) -> Evaluation:
             branch_total=result.total,
             measured_sha=tested if result.total else "",
         )
-    if merge := measured.merge:
-        result, coverage = _judge(gate, merge.change, inputs).relocated(merge.to_head), None
-    else:
-        result, coverage = _judge(gate, change, inputs), measured.measurement.coverage
+    merge, coverage = measured.merge, measured.measurement.coverage
+    result, of_base = _judge(gate, merge.change if merge else change, inputs)
+    writes += of_base
+    if merge:
+        result, coverage = result.relocated(merge.to_head), None
     excerpts = (
         page_excerpts(change_listing(change.head, result, coverage, change)) if inputs.with_excerpts else {}
     )
@@ -65,13 +68,23 @@ def evaluate(gate: Gate, inputs: Inputs) -> Evaluation:
     )
 
 
-def _judge(gate: Gate, change: Change, inputs: Inputs) -> CoverageResult:
+def _judge(gate: Gate, change: Change, inputs: Inputs) -> tuple[CoverageResult, tuple[CacheWrite, ...]]:
+    """With the merge base's coverage to store, if it had to be measured."""
     measurement, ungated = inputs.measured().measurement, inputs.ungated.get(gate.key, "")
+    judged = partial(judge, change, measurement, inputs.policy.coverage, ungated=ungated)
+    if isinstance(inputs.reports, GivenReports):
+        hint = "Give its reports with --base-coverage-file, or let `mergeward local` run the tests."
+        return judged(baseline=inputs.reports.baseline, no_baseline=hint), ()
+    if measurement.coverage and inputs.policy.coverage.gates_a_drop and not ungated:
+        from mergeward_checks.gates.reports.merge_base import baseline_for_total  # slow to import
+
+        found = baseline_for_total(inputs, change.base)
+        return judged(baseline=found.coverage, no_baseline=found.why_none), found.cache_writes
     baseline = _baseline(change, inputs) if measurement.coverage and inputs.cache else None
-    result = judge(change, measurement, inputs.policy.coverage, baseline=baseline, ungated=ungated)
+    result = judged(baseline=baseline)
     if baseline is None and (baseline := _baseline_for_languages(result, change, inputs)):
-        return judge(change, measurement, inputs.policy.coverage, baseline=baseline, ungated=ungated)
-    return result
+        result = judged(baseline=baseline)
+    return result, ()
 
 
 def _baseline_for_languages(result: CoverageResult, change: Change, inputs: Inputs) -> Coverage | None:
@@ -82,7 +95,11 @@ def _baseline_for_languages(result: CoverageResult, change: Change, inputs: Inpu
 
     families = {family_of(file.path) for file in result.files if file.unproven and file.status == "other"}
     why = f"to see whether it measures {', '.join(result.unmeasured_languages)}"
-    return measure_base(inputs, change.base, why) if may_measure(inputs, change.base, families) else None
+    return (
+        measure_base(inputs, change.base, why).coverage
+        if may_measure(inputs, change.base, families)
+        else None
+    )
 
 
 def _baseline(change: Change, inputs: Inputs) -> Coverage | None:

@@ -8,7 +8,7 @@ from mergeward_app.http.api.endpoint import Endpoint, Input, Word, found
 from mergeward_app.http.paging import Page, Paged, page
 from mergeward_app.http.schemas import ApiOutput, Time
 from mergeward_app.services import Services
-from mergeward_app.store import repositories, totals
+from mergeward_app.store import components, repositories, totals
 from mergeward_app.store.columns import LAST_ID
 from mergeward_app.store.database import Tx
 from mergeward_app.store.repositories import Installed
@@ -34,6 +34,11 @@ class CoveragePoint(LineCount):
     created_at: Time
 
 
+class Component(CoveragePoint):
+    name: str
+    branches: LineCount | None = Field(description="Null where the reports have none.")
+
+
 class Repository(ApiOutput):
     id: int
     full_name: str
@@ -53,8 +58,12 @@ class RepositoryQuery(Input):
         return f"{self.owner}/{self.name}"
 
 
-class HistoryQuery(RepositoryQuery, Paged):
+class BranchQuery(RepositoryQuery):
     branch: Word | None = Field(None, description="By default, the default branch.")
+
+
+class HistoryQuery(BranchQuery, Paged):
+    component: Word | None = Field(None, description=f"This one's total, at up to {components.KEPT} pushes.")
 
 
 async def repository_named(tx: Tx, full_name: str) -> Installed:
@@ -89,8 +98,30 @@ async def list_coverage_history(services: Services, query: HistoryQuery) -> Page
     async with services.db.read() as tx:
         repository = await repository_named(tx, query.full_name)
         branch = query.branch or repository.default_branch
-        rows = await totals.history(tx, repository.id, branch, below=query.below, limit=query.limit)
+        if query.component is None:
+            rows = await totals.history(tx, repository.id, branch, below=query.below, limit=query.limit)
+        else:
+            every = await components.history(tx, repository.id, branch, query.component)
+            rows = [
+                row for row in found(every or None, f"component {query.component!r}") if row.id < query.below
+            ]
     return page(CoveragePoint, rows, query.per_page)
+
+
+async def list_components(services: Services, query: BranchQuery) -> list[Component]:
+    """Each component's coverage at a branch's last measured push."""
+    async with services.db.read() as tx:
+        repository = await repository_named(tx, query.full_name)
+        pushes = await components.recent(tx, repository.id, query.branch or repository.default_branch, 1)
+    return [
+        Component.model_validate(
+            vars(push)
+            | {"name": name, "covered": covered, "total": total}
+            | {"branches": {"covered": taken, "total": branches} if branches else None}
+        )
+        for push in pushes
+        for name, (covered, total, taken, branches) in push.counts.items()
+    ]
 
 
 async def _describe(tx: Tx, config: OperatorConfig, installed: list[Installed]) -> list[Repository]:
@@ -107,4 +138,5 @@ ENDPOINTS = [
     Endpoint("GET", "/repositories", list_repositories),
     Endpoint("GET", "/repositories/{owner}/{name}", show_repository),
     Endpoint("GET", "/repositories/{owner}/{name}/coverage", list_coverage_history),
+    Endpoint("GET", "/repositories/{owner}/{name}/components", list_components),
 ]

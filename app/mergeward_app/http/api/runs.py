@@ -10,7 +10,7 @@ from mergeward_app.services import Services
 from mergeward_app.store import run_history, runs
 from mergeward_core.base.errors import Problem
 from mergeward_core.base.outcome import Annotation, Outcome
-from mergeward_core.coverage.result import FileResult
+from mergeward_core.coverage.result import FileResult, Shortfall
 from mergeward_core.findings.result import Finding, Weakening
 from mergeward_core.policy.model import FailOn
 from mergeward_core.render.json import gate_fields
@@ -47,6 +47,15 @@ class TestsGate(ApiOutput):
     problems: list[Problem]
 
 
+class ComponentOfRun(ApiOutput):
+    name: str
+    touched: bool = Field(validation_alias="is_touched")
+    patch: LineCount | None
+    patch_branches: LineCount | None
+    total: LineCount
+    total_branches: LineCount | None
+
+
 class CoverageGate(ApiOutput):
     threshold: float
     patch: LineCount | None
@@ -54,6 +63,11 @@ class CoverageGate(ApiOutput):
         description="Set where only the change's own marks pass it."
     )
     total: LineCount | None
+    patch_branches: LineCount | None = Field(description="Null where the reports have no branches.")
+    total_branches: LineCount | None
+    components: list[ComponentOfRun]
+    shortfalls: list[Shortfall] = Field(description="The limits that the change missed.")
+    unchecked: list[Problem] = Field(description="Why a limit could not be applied.")
     unmeasured_languages: list[str]
     ungated: str
     files: list[FileResult]

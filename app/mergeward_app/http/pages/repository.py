@@ -2,20 +2,19 @@
 
 from starlette.responses import Response
 
-from mergeward_app.http.pages import badge, summaries
+from mergeward_app.http.pages import badge, components, summaries
 from mergeward_app.http.pages.request import PageRequest, found
 from mergeward_app.http.paging import page_of
 from mergeward_app.store import badges, branch_states, repositories, run_history
 from mergeward_app.store.repositories import Installed
 
-PUSHES, PULLS, RUNS = 100, 20, 15
+PUSHES, PULLS, RUNS, COMPONENTS = 100, 20, 15, 30
 
 
 async def show(request: PageRequest) -> Response:
     services, repository = request.services, await named(request)
     branches = repository.observed_branches(services.configuration.config)
     this = repositories.with_id(repository.id)
-    token = await badge.token_of(services.db, repository.id) if repository.private else ""
     async with services.db.read() as tx:
         runs = await run_history.newest(
             tx, below=request.below(), limit=RUNS + 1, repository_id=repository.id
@@ -31,6 +30,9 @@ async def show(request: PageRequest) -> Response:
                 )
                 for branch in branches
             ],
+            "components": {
+                branch: await components.of_branch(tx, repository.id, branch) for branch in branches
+            },
             "pulls": await run_history.recent_pulls(tx, repository.id, PULLS),
             "runs": page_of(runs, RUNS),
         }
@@ -39,7 +41,8 @@ async def show(request: PageRequest) -> Response:
         200,
         repository=repository,
         checks=services.configuration.checks,
-        badge=f"/badges/{repository.full_name}.svg" + (f"?token={token}" if token else ""),
+        badge=await badge.address(services.db, repository),
+        listed=COMPONENTS,
         **values,
     )
 

@@ -14,6 +14,7 @@ from mergeward_app.http.auth.authenticator import Authenticator
 from mergeward_app.http.pages import (
     badge,
     checks,
+    components,
     deliveries,
     explorer,
     fleet,
@@ -71,6 +72,7 @@ class Site:
                 "GET /readiness/{owner}/{name}": readiness.show,
                 "GET /waivers": fleet.list_waivers,
                 "GET /repositories/{owner}/{name}": repository.show,
+                "GET /repositories/{owner}/{name}/component": components.show,
                 "GET /repositories/{owner}/{name}/files": explorer.show,
                 "GET /repositories/{owner}/{name}/tests": tests.list_all,
                 "GET /tests/{id}": tests.show,

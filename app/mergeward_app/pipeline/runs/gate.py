@@ -18,12 +18,13 @@ from mergeward_app.pipeline.runs.scripts import SandboxedScripts, ScriptCommit
 from mergeward_app.pipeline.runs.snapshot import request_snapshot
 from mergeward_app.queue.protocol import Job, Queue, RetryAfter
 from mergeward_app.services import Services
-from mergeward_app.store import check_results, deliveries, listings, repositories, runs, totals
+from mergeward_app.store import check_results, components, deliveries, listings, repositories, runs, totals
 from mergeward_app.store.database import Tx
 from mergeward_app.store.runs import Run, StoredGate
 from mergeward_app.store.test_history import recording
 from mergeward_checks.gates import Evaluation, errored, evaluate_together
 from mergeward_core.base.outcome import Outcome
+from mergeward_core.coverage.result import CoverageResult
 from mergeward_core.render.gates import own_result
 from mergeward_core.results.history import BranchResults
 from mergeward_core.results.result import TestsResult
@@ -127,6 +128,8 @@ async def _store_side_products(tx: Tx, queue: Queue, run: Run, evaluation: Evalu
         await listings.put(tx, run.id, evaluation.excerpts)
     if evaluation.branch_total:
         await totals.record(tx, run, evaluation.branch_total)
+        if isinstance(evaluation.result, CoverageResult):
+            await components.record(tx, run, evaluation.result.components)
     if evaluation.measured_sha:
         await request_snapshot(tx, queue, run, run.id, evaluation.measured_sha, awaited=False)
     if isinstance(result := evaluation.result, TestsResult):

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from mergeward_checks.gates.inputs import Inputs, Measured
 from mergeward_core.base.outcome import Outcome
+from mergeward_core.coverage.hits import Coverage
 from mergeward_core.coverage.measurement import Measurement
 from mergeward_core.coverage.reports import Report
 from mergeward_core.findings.result import QualityResult
@@ -20,6 +21,7 @@ class GivenReports:
     sarif: "Sequence[LintReport]" = ()  # of the head; with any, no linter runs
     base_sarif: "Sequence[LintReport]" = ()
     results: Sequence[Report] = ()  # JUnit or TRX
+    baseline: Coverage | None = None  # the merge base's
 
     uploads = ()
 

@@ -23,6 +23,7 @@ from mergeward_core.results.unreported import DefinedTest, unreported
 from mergeward_core.verdict.relocation import Relocation, merge_note
 
 _COMMITS_BACK = 30  # how far to look for a run in which every test passed
+UPLOADED = "uploaded"  # the key under which a tree's coverage is stored
 CHECK_OUT_THE_HEAD = (
     "Under `with:` of actions/checkout, add the line `ref: ${{ github.event.pull_request.head.sha }}`."
 )
@@ -50,8 +51,8 @@ class UploadedReports:
     def measure(self, inputs: Inputs) -> Measured:
         shards = self.source.of_head()
         if not (merge := self._tested_merge(inputs, shards)):
-            return self._with_tests(Measured(_measurement(shards, inputs.head), "uploaded"), inputs, shards)
-        measurement = _measurement(shards, merge.change.head)
+            return self._with_tests(Measured(measurement_of(shards, inputs.head), UPLOADED), inputs, shards)
+        measurement = measurement_of(shards, merge.change.head)
         notes = (*measurement.notes, merge_note(merge.change.head.sha))
         return self._with_tests(Measured(replace(measurement, notes=notes), merge=merge), inputs, shards)
 
@@ -148,7 +149,7 @@ def _unusable(why: str) -> CannotEvaluate:
     return CannotEvaluate(Problem("The uploads are for another commit", detail))
 
 
-def _measurement(shards: Sequence[Shard], tree: Tree) -> Measurement:
+def measurement_of(shards: Sequence[Shard], tree: Tree) -> Measurement:
     """Each shard is read by itself, as each machine has its checkout somewhere else."""
     lines: dict[str, list[Lines]] = defaultdict(list)
     ambiguous: dict[str, Problem] = {}
