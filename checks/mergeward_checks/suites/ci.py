@@ -245,7 +245,10 @@ class _JavaScriptSubject(_SuiteSubject):
         if command.tests != self.ecosystem:
             return False
         package, _ = javascript.in_package(self.layout, command.words, command.script.folder)
-        return package == self.folder or javascript.is_member(self.layout, self.folder, package)
+        return package == self.folder or (
+            javascript.is_member(self.layout, self.folder, package)
+            and javascript.is_selected(self.layout, self.folder, command.words)
+        )
 
     def test_step(self, command: JobCommand) -> str:
         package, text = javascript.in_package(self.layout, command.words, command.script.folder)

@@ -19,8 +19,9 @@ _SHOWN = 60
 _PICKS_SOME = re.compile(r"(-[kmt]|--?(tag|run|group|filter)) (?!\(?not |~)")
 _ALTERS_PROJECT = re.compile(r" (add|install|i) |^(sed|perl|patch|jq) ")
 _NVM = re.compile(r"nvm (?:install|use) (?:--\S+ )?v?(\d[\d.]*)")
+# Not MariaDB, which only some machines have.
 _PROVIDED_SERVICE = re.compile(
-    r"(^|library/)(postgres|redis|mysql|mariadb)\b(?![/-])|\b(postgis|pgvector|valkey)/\3\b"
+    r"(^|library/)(postgres|redis|mysql)\b(?![/-])|\b(postgis|pgvector|valkey)/\3\b"
 )
 # These would redirect the install or the measurement, which are ours.
 _RESERVED = re.compile(

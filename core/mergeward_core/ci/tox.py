@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import islice, product
 from typing import Any
@@ -67,6 +67,8 @@ class Tox:
         partly = [asked, *shell.option_values(arguments, "-f")]
         factors = {part for each in partly for part in each.split("-") if part and UNKNOWN not in part}
         names = [name for name in self.names if factors <= set(name.split("-"))] or self.names
+        for options in self._chosen_by_variables(call.env):
+            names = [name for name in names if any(each <= set(name.split("-")) for each in options)] or names
         wanted = python_of(".".join(python.split(".")[:2]))
         names = [name for name in names if not wanted or python_of(name) in (wanted, "")]
 
@@ -81,6 +83,15 @@ class Tox:
 
         newest_first = names[::-1]
         return [[name] for name in [*sorted(newest_first, key=rank)[:8], "py"]]
+
+    def _chosen_by_variables(self, env: Mapping[str, str]) -> Iterator[list[set[str]]]:
+        """tox-gh-actions maps a variable's value to factors, one set of which an environment must have."""
+        values = {name.lower(): value for name, value in env.items()}
+        for variable, mapping in islice(self.sections.get("gh-actions:env", {}).items(), _MAX_LINES):
+            for line in bounded(mapping).splitlines()[:_MAX_LINES]:
+                value, _, factors = line.partition(":")
+                if value.strip() == values.get(variable.lower()):
+                    yield [set(each.split("-")) for each in _braces(factors)[:10]]
 
     def _extras(self, name: str) -> int:
         settings = self.sections.get("testenv", {}) | self._named.get(name, {})

@@ -96,3 +96,8 @@ def test_node_tests_see_the_workflows_variables_and_none_about_colour(bench):
         NODE | {"test/fee.test.js": seen + NODE_TEST} | workflow({"run": "npm test", "env": {"MODE": "ci"}})
     )
     assert [case.outcome for case in bench.run(files).cases] == ["passed"]
+
+
+def test_wildcards_in_the_test_command_are_expanded_as_the_shell_would(bench):
+    measured = bench.run(PYTHON | workflow("pytest -v tests/test_*.py"))
+    assert (measured.measurement.problem, len(measured.cases)) == (None, 1)

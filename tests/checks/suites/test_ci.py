@@ -389,3 +389,33 @@ def test_the_shell_may_come_from_the_matrix():
         "defaults": {"run": {"shell": "${{ matrix.shell }}"}},
     }
     assert commands_of(NODE | workflow("npm test", **more)) == ["npm test"]
+
+
+def workspace(root_script, **scripts):
+    files = {"package.json": package(root_script, workspaces=["packages/*"])}
+    for name, script in scripts.items():
+        files |= under(f"packages/{name}", node_project(package(script, name=f"@shop/{name}")))
+    return files
+
+
+@pytest.mark.parametrize(
+    "command", ["npm test --workspace=@shop/{}", "npm test -w packages/{}", "yarn workspace @shop/{} test"]
+)
+def test_each_member_gets_the_job_that_names_it(command):
+    other = {"b": job(command.format("b"), services={"db": {"image": "postgres"}})}
+    files = workspace("", a="mocha", b="mocha") | workflow(command.format("a"), others=other)
+    assert [len(suite.needs.services) for suite in plan_of(files).suites] == [0, 1]
+
+
+@pytest.mark.parametrize(("locked", "folder"), [("vitest", ""), ("jest", "packages/a")])
+def test_a_member_whose_runner_is_not_installed_leaves_its_tests_to_the_workspace(locked, folder):
+    files = workspace("vitest", a="jest") | {"package-lock.json": f'{{"node_modules/{locked}": {{}}}}'}
+    assert suite_of(files).folder == folder
+
+
+def test_the_jobs_variables_choose_toxs_environment_as_tox_gh_actions_has_it():
+    tox = "[tox]\nenvlist = py313-{pg,my}\n[gh-actions:env]\nDB =\n  postgres: pg\n  mysql: my\n"
+    files = (
+        PYTHON | {"tox.ini": tox + "[testenv]\ncommands = pytest\n"} | workflow("tox", env={"DB": "postgres"})
+    )
+    assert [step.source for step in suite_of(files).recipe.tests] == ["tox.ini, environment py313-pg"]

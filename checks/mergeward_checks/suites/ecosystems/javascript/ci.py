@@ -52,6 +52,22 @@ def is_member(layout: Layout, folder: str, workspace: str | None) -> bool:
     )
 
 
+def is_selected(layout: Layout, folder: str, words: Sequence[str]) -> bool:
+    """Whether a command of the workspace takes in this member. Only plain names and paths can exclude it."""
+    own = list(words[: words.index("--")] if "--" in words else words)
+    named = shell.option_values(own, "workspace", "--workspace", "-w", "--filter", "-F", "--scope")
+    manifests = {each: layout.json(each, MANIFEST) for each in layout.folders_with(MANIFEST)} if named else {}
+    meant = [
+        {
+            each
+            for each, manifest in manifests.items()
+            if manifest.get("name") == name or each == join("", name)
+        }
+        for name in named
+    ]
+    return not (meant and all(meant)) or any(folder in each for each in meant)
+
+
 def _steps(layout: Layout, words: Sequence[str], folder: str) -> list[Step]:
     package, text = in_package(layout, words, folder)
     if package is None or not _PROGRAMS.fullmatch(shell.program(words[0])):

@@ -1,10 +1,15 @@
 """Finds JavaScript and TypeScript packages that have tests."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from itertools import islice
 
-from mergeward_checks.suites.ecosystems.javascript.managers import MANIFEST, dependencies_of, manager_of
+from mergeward_checks.suites.ecosystems.javascript.managers import (
+    LOCKS,
+    MANIFEST,
+    dependencies_of,
+    manager_of,
+)
 from mergeward_checks.suites.ecosystems.javascript.scripts import (
     TESTING,
     Kind,
@@ -33,6 +38,7 @@ def detect(layout: Layout) -> Iterator[Suite | Skipped]:
     steps = {folder: test_steps(layout, folder) for folder in packages}
     # A package with no way to run tests leaves its tests to the one around it.
     runnable = {folder for folder in packages if any(step.kind not in _NOT_TESTS for step in steps[folder])}
+    runnable -= {folder for folder in runnable if _has_stale_script(layout, folder, steps[folder], runnable)}
     tests = (
         [path for path in sources if is_test(path) and not path.endswith((".d.ts", "-d.ts"))]
         if runnable
@@ -48,6 +54,16 @@ def detect(layout: Layout) -> Iterator[Suite | Skipped]:
         else:
             script = next(step for step in steps[folder] if step.kind not in _NOT_TESTS)
             yield Skipped(folder, f"Coverage cannot be asked of `{script}`: set `coverage.command`.")
+
+
+def _has_stale_script(layout: Layout, folder: str, steps: Sequence[Step], runnable: Set[str]) -> bool:
+    """Whether a member's script starts a runner that its workspace's lock file does not have."""
+    root = manager_of(layout, folder).root
+    if root == folder or root not in runnable or not (lock := layout.first(root, *LOCKS)):
+        return False
+    names = {step.kind.value for step in steps if step.kind in TESTING and step.kind.value in step.words}
+    text = layout.text(root, lock)
+    return any(not re.search(rf"""(?m)(^ *["'/]?|node_modules/){name}["'@:/]""", text) for name in names)
 
 
 def describe_runner(layout: Layout, folder: str, steps: Sequence[Step]) -> str:

@@ -174,7 +174,7 @@ class Python(Ecosystem):
             "MERGEWARD_PROBE": "on" if only or self.session.context.for_mutants else "report"
         }
         results = self.session.scratch(f"{name}.jsonl")
-        argv = [self.steps.with_paths(word) for word in shlex.split(command.text)]
+        argv = self.steps.words(command)
         is_narrowed = bool(python.scope(shlex.split(command.text)[1:], self.layout, command.folder))
         if self._is_pytest(command):
             self._place_module("pytest_plugin.py", _PYTEST_PLUGIN, start=False)
