@@ -5,6 +5,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterable, Set
 from dataclasses import replace
 from functools import cache, partial
+from typing import TYPE_CHECKING
 
 from mergeward_core.base.errors import CannotEvaluate, Problem
 from mergeward_core.coverage.counting import Count, StatementCounter, count_unlisted
@@ -12,7 +13,6 @@ from mergeward_core.coverage.hits import Coverage, Lines
 from mergeward_core.coverage.numbering import as_git_lines, is_of_older_version
 from mergeward_core.coverage.result import BranchLine, FileResult
 from mergeward_core.coverage.statuses import Statuses
-from mergeward_core.coverage.throws import Throws
 from mergeward_core.diff.change import Change, FileChange, Hunk
 from mergeward_core.diff.moves import find_moved
 from mergeward_core.diff.regions import Edit
@@ -23,6 +23,9 @@ from mergeward_core.project.languages import family_of
 from mergeward_core.project.syntax.outline import Statement
 from mergeward_core.project.syntax.source import Source
 
+if TYPE_CHECKING:
+    from mergeward_core.coverage.throws import Throws
+
 
 def judge_files(change: Change, coverage: Coverage, statuses: Statuses) -> tuple[FileResult, ...]:
     """One result for each changed file that still exists, in the order of their paths."""
@@ -32,7 +35,7 @@ def judge_files(change: Change, coverage: Coverage, statuses: Statuses) -> tuple
         edit.uncounted = lambda old: old.test_lines | old.disabled_lines | statuses.ignored_lines(old)
     same = {statement for edit in edits for statement in find_respaced(edit)}
     same |= find_moved(edits, same)
-    throws = Throws(change.head, coverage, [edit.new for edit in edits if edit.new])
+    throws = cache(partial(_throws, change, coverage, edits))
     results = []
     for result, edit in examined:
         if result and edit.new and (changed := _changed_lines(edit)):
@@ -41,6 +44,12 @@ def judge_files(change: Change, coverage: Coverage, statuses: Statuses) -> tuple
         elif result:
             results.append(result)
     return tuple(sorted(results, key=lambda result: result.path))
+
+
+def _throws(change: Change, coverage: Coverage, edits: list[Edit]) -> "Throws":
+    from mergeward_core.coverage.throws import Throws  # slow to import, and simple lines do not need it
+
+    return Throws(change.head, coverage, [edit.new for edit in edits if edit.new])
 
 
 def _changed_lines(edit: Edit) -> set[int]:
@@ -78,7 +87,7 @@ def _count_lines(
     lines: Lines | None,
     same: Set[Statement],
     statuses: Statuses,
-    throws: Throws,
+    throws: Callable[[], "Throws"],
 ) -> FileResult:
     """`same` has the statements that only moved, or that the change left with the same tree."""
     count: Callable[[Set[int]], set[Count]] = partial(count_unlisted, source)
@@ -89,7 +98,7 @@ def _count_lines(
         if simple := _count_simple(result, edit, source, lines):
             return simple
         ignored = cache(partial(statuses.ignored_lines, source))
-        counter = StatementCounter(source, lines, ignored, partial(throws.was_reached, source))
+        counter = StatementCounter(source, lines, ignored, partial(throws().was_reached, source))
         removed = cache(lambda: {one.spelling for one in edit.removed_statements})
         count = partial(counter.count, is_old=lambda one: one.spelling in removed())
     changed = changed - source.test_lines

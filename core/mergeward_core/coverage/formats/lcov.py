@@ -67,7 +67,9 @@ def parse(content: Iterable[bytes]) -> Iterator[Record]:
                 between = part[first:last]
                 rows += map(parse_row, between.split(b"\n"))
                 # gcov's tools put each line's BRDA rows beside its DA row, and a script's counts are needed.
-                if b"B" not in between and not (b"\nFN" in part and _SCRIPT.search(part, 0, first)):
+                if b"B" not in between and not (
+                    part.find(b"\nFN", 0, first) > 0 and _SCRIPT.search(part, 0, first)
+                ):
                     part = part[:first] + part[last:]
             names += _NAME.findall(part)
             if other_rows or b"\nFN" in part or b"\nBRDA:" in part:
