@@ -19,7 +19,6 @@ from mergeward_demo.waiting import wait_for
 
 DUPLICATED, DELAYED, DROPPED = 0.1, 0.15, 0.05
 SERVER_DOWN = "sent while a server was down"
-PACE = 0.1  # seconds between deliveries, so that kills meet jobs at every stage
 FULL_SECONDS = 3
 STALLED_SECONDS = 300  # with no Check Run completed, and so longer than any retry waits
 
@@ -28,6 +27,7 @@ STALLED_SECONDS = 300  # with no Check Run completed, and so longer than any ret
 class Scenario:
     seed: int = 1
     deliveries: int = 1000
+    pace: float = 0.1  # seconds between deliveries, so that kills meet jobs at every stage
     repositories: int = 20
     kills: int = 20
     faults: float = 0.1  # the share of API and git calls
@@ -99,7 +99,7 @@ def _deliver_and_disturb(scenario: Scenario, cluster: Cluster, people: People) -
                 late.append(delivery)
             if len(late) > 5:
                 send(late.pop(chance.randrange(len(late))))
-            time.sleep(PACE * chance.uniform(0, 2))
+            time.sleep(scenario.pace * chance.uniform(0, 2))
         while kills and kills[0] <= counts["deliveries"]:
             kills.pop(0)
             counts["kills"] += 1

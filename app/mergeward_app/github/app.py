@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager
+from dataclasses import replace
 from typing import Any
 
 from pydantic import AliasPath, Field
@@ -63,15 +64,20 @@ class GitHubApp:
         call = Call("apps/get-repo-installation", "GET", f"{repository_path(full_name)}/installation")
         return await self._caller.one(Installation, call)
 
+    @property
+    def _log_reader(self) -> Caller:
+        """The log can be read only from its newest end, so starting again at each failure may never end."""
+        return replace(self._caller, retries=4)
+
     def deliveries(self) -> AsyncIterator[DeliveryRow]:
         """The delivery log, newest first. A page is fetched only when its rows are wanted."""
         call = Call("apps/list-webhook-deliveries", "GET", "/app/hook/deliveries")
-        return self._caller.each(DeliveryRow, call)
+        return self._log_reader.each(DeliveryRow, call)
 
     async def delivery_payload(self, id: int) -> dict[str, Any]:
         """Empty where GitHub kept none."""
         call = Call("apps/get-webhook-delivery", "GET", f"/app/hook/deliveries/{id}")
-        return (await self._caller.one(_DeliveryDetail, call)).payload or {}
+        return (await self._log_reader.one(_DeliveryDetail, call)).payload or {}
 
     async def read_token(
         self, installation_id: int, repository_id: int, *, refused: str | None = None

@@ -1,5 +1,6 @@
 """Calls made as someone: the App, an installation, a user or a workflow."""
 
+import asyncio
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, field, replace
 from typing import Protocol
@@ -9,6 +10,8 @@ import httpx
 from mergeward_app.github.connection import Call, Connection
 from mergeward_app.github.errors import Rejected, Unavailable
 from mergeward_app.github.replies import M, body_of, parse
+
+RETRY_SECONDS = 0.1
 
 
 class TokenSource(Protocol):
@@ -29,8 +32,17 @@ class Caller:
     connection: Connection
     token: TokenSource
     installation: int | None = None
+    retries: int = 0  # of a call that GitHub failed to answer, so only for a caller that only reads
 
     async def send(self, call: Call) -> httpx.Response:
+        for retry in range(self.retries):
+            try:
+                return await self._send_once(call)
+            except Unavailable:
+                await asyncio.sleep(RETRY_SECONDS * 2**retry)
+        return await self._send_once(call)
+
+    async def _send_once(self, call: Call) -> httpx.Response:
         token = await self.token()
         try:
             return await self.connection.send(call, token, self.installation)

@@ -109,10 +109,5 @@ async def _recover(db: Database, queue: Queue, github: GitHubApp, attempts: list
 
 
 async def _fetch(github: GitHubApp, attempt: DeliveryRow) -> Delivery:
-    """Asks twice, since giving up means listing the log again."""
-    try:
-        payload = await github.delivery_payload(attempt.id)
-    except Unavailable:
-        await asyncio.sleep(backoff(0))
-        payload = await github.delivery_payload(attempt.id)
+    payload = await github.delivery_payload(attempt.id)
     return await asyncio.to_thread(Delivery.of, attempt.guid, attempt.event, json.dumps(payload).encode())
