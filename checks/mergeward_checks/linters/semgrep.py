@@ -14,7 +14,7 @@ from mergeward_core.findings.settings import is_semgrep_rules, named
 from mergeward_core.project.tree import Tree
 
 _is_ignore_file = named(".semgrepignore", ".gitignore")
-_UNPARSED = re.compile(r"[\w ]*error at line (.+?):\d+:", re.IGNORECASE)
+_UNPARSED = re.compile(r"(?>[\w ]*?error at line )(.+?):\d+:", re.IGNORECASE)
 _ARGUMENTS = (
     "scan",
     "--sarif",

@@ -220,7 +220,7 @@ _IMAGES: Mapping[str, tuple[type[Server], str]] = {
     "mysql": (MySQL, "mysql"),
     "mariadb": (MariaDB, "mariadb"),
 }
-_REGISTRY = re.compile(r"^(.*/)?library/|^[^/]*[.:][^/]*/")
+_REGISTRY = re.compile(r"^(.*/)?library/|^[^/.:]*+[.:][^/]*+/")
 
 
 def server_for(service: Service) -> Server:

@@ -14,7 +14,7 @@ _BEFORE_NUMBER = re.compile(
     r"^(go|c?python|ruby|node|(adopt)?openjdk|temurin|zulu|corretto|liberica|microsoft|oracle)[-@]?(?=\d)"
 )
 _AFTER_NUMBER = re.compile(r"(?<=[\dx])(\+[\w.]+|-?(dev|alpha|beta|rc|preview|ea|p(?=\d))[\d.]*|-0\b)")
-_COMPARISON = re.compile(r"[\s,]*(>=|<=|~=|~>|==|!=|[<>=^~])?\s*v?(\d+(?:\.\d+)*|[x*])(?:\.[x*])*[\s,]*")
+_COMPARISON = re.compile(r"[\s,]*+(>=|<=|~=|~>|==|!=|[<>=^~])?\s*v?(\d+(?:\.\d+)*|[x*])(?:\.[x*])*[\s,]*")
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ def parse_wanted(text: str) -> Wanted | None:
     text = _AFTER_NUMBER.sub("", _BEFORE_NUMBER.sub("", _NAMED.get(text, text)))
     ranges, excluded = [], []
     for alternative in re.split(r"\|\|?", text):
-        comparisons = _comparisons(re.sub(r"(\S+) +- +(\S+)", r">=\1 <=\2", alternative))
+        comparisons = _comparisons(re.sub(r"(?<!\S)(\S++) +- +(\S+)", r">=\1 <=\2", alternative))
         if not comparisons:
             return None
         excluded += [version for sign, version in comparisons if sign == "!="]

@@ -5,7 +5,7 @@ from decimal import Decimal
 
 from mergeward_core.base.errors import ConfigError
 
-PERCENTAGE = re.compile(r"\+?([0-9]+\.?[0-9]*|\.[0-9]+)\s*(%?)")
+PERCENTAGE = re.compile(r"\+?([0-9]++\.?[0-9]*+|\.[0-9]+)\s*(%?)")
 
 
 class BadThreshold(ConfigError, ValueError):

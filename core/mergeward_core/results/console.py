@@ -100,7 +100,7 @@ class TapReader(ConsoleReader):
         self._tracing = False
         if line.startswith("# "):
             self._group = () if line.startswith("# Subtest") else (line[2:],)
-        elif point := re.fullmatch(r"(not )?ok\b(?: \d+)?(?: -)? ?(.*)", line):
+        elif point := re.fullmatch(r"(not )?ok\b(?: \d++)?(?: -)? ?(.*)", line):
             name, _, directive = point[2].partition(" # ")
             outcome: CaseOutcome = "failed" if point[1] else "passed"
             if directive.upper().startswith(("SKIP", "TODO")):

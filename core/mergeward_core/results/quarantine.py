@@ -24,13 +24,17 @@ class Quarantine:
         first, *rest = without_ordinal(id)
         parts = [*first.split("/"), *rest]
         endings = (" ".join(parts[start:]) for start in range(len(parts)))
-        names = (_plain(name) for ending in endings for name in (ending, re.sub(r"\[.*\]$", "", ending)))
+        names = (_plain(name) for ending in endings for name in (ending, _without_parameters(ending)))
         found = [self._entries[name] for name in names if name in self._entries]
         return max(found, key=lambda entry: entry.until, default=None)
 
     def holds(self, id: TestId) -> bool:
         entry = self.entry(id)
         return entry is not None and self._today <= entry.until
+
+
+def _without_parameters(name: str) -> str:
+    return name.partition("[")[0] if name.endswith("]") else name
 
 
 def _plain(name: str) -> str:

@@ -171,6 +171,15 @@ async def test_deliveries_come_newest_first_and_only_as_far_as_they_are_read(git
     assert [row.guid async for row in github.deliveries()] == [each.guid for each in reversed(sent)]
 
 
+async def test_a_page_of_the_delivery_log_that_fails_is_asked_for_again(github, fake_github):
+    for number in range(150):
+        fake_github.webhooks.emit("ping", {"number": number})
+    log = github.deliveries()
+    await anext(log)
+    fake_github.faults.fail("apps/list-webhook-deliveries", times=2)
+    assert len([row async for row in log]) == 149
+
+
 async def test_the_observer_hears_of_every_request(fake_github, repo):
     heard = []
     fake_github.faults.fail("repos/get", 404)

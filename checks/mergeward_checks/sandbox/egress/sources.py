@@ -128,7 +128,7 @@ class PackageSources:
         """Maven can print its settings only with a plug-in that it would have to download."""
         with suppress(OSError, KeyError):
             text = Path(self._environment["HOME"], ".m2/settings.xml").read_text(errors="replace")
-            return re.findall(r"<url>\s*([^<\s]+)", re.sub(r"(?s)<!--.*?-->", "", text))
+            return re.findall(r"<url>\s*([^<\s]+)", re.sub(r"(?s)<!--.*?(?:-->|\Z)", "", text))
         return []
 
     def _cached(self, key: str, find: Callable[[], list[str]]) -> list[str]:

@@ -12,14 +12,15 @@ from mergeward_core.results.cases import TestId, failed_cases
 from mergeward_core.results.junit import read_junit
 
 EXTENSIONS = (".java", ".kt", ".groovy", ".scala")
-_TEST_SOURCE = re.compile(r"(^|/)(src/(test|jvmTest|commonTest)|tests?)/.*(Test|Spec)\w*\.\w+$")
+_TEST_FOLDER = re.compile(r"(^|/)(src/(test|jvmTest|commonTest)|tests?)/")
+_TEST_NAME = re.compile(r"\b(?=\w*?(?:Test|Spec))\w++\.\w++$")
 _UNRESOLVED = re.compile(r"Could not (resolve|transfer|install Gradle)|could not be resolved|Non-resolvable")
 
 
 def first_test(folder: str, paths: Iterable[str]) -> str | None:
     """Only the module's folder can mark it as auxiliary: `example` is also a package's name."""
     for path in paths:
-        found = _TEST_SOURCE.search(path)
+        found = _TEST_FOLDER.search(path) if _TEST_NAME.search(path) else None
         elsewhere = any(part in path for part in ("/resources/", "src/it/", "src/main/"))
         if found and not elsewhere and not is_auxiliary(path[: found.end(1)], folder):
             return path

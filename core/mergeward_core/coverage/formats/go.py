@@ -13,7 +13,7 @@ from mergeward_core.coverage.hits import Lines
 
 _MODE = re.compile(rb"(?:\xef\xbb\xbf)?mode: *+\w++")  # `cat` keeps each file's byte order mark
 _BLOCK = re.compile(rb"(.+):(\d{1,10})\.(\d{1,10}),(\d{1,10})\.(\d++) (\d++) (-?\d{1,20})")
-_FUNCTION_HEAD = re.compile(rb"\bfunc\b(?:[^{}]|\{\})*+\{\s*+.?\Z")
+_FUNCTION_HEAD = re.compile(rb"\bfunc\b(?:(?!\bfunc\b)[^{}]|\{\})*+\{\s*+.?\Z")
 _LONGEST_HEAD = 300
 _STRING_OR_COMMENT = re.compile(
     rb"""(?P<string>"(?:[^"\\\n]|\\.)*+"?|'(?:[^'\\\n]|\\.)*+'?|`[^`]*+`?)|//.*|/\*(?s:.*?)(?:\*/|\Z)"""

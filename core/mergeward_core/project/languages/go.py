@@ -90,7 +90,7 @@ def _exports(root: Node) -> Iterator[bytes]:
     while waiting:
         node = waiting.pop()
         if receiver := node.child_by_field_name("receiver"):
-            yield from re.findall(rb"(\w++)\s*+[\[)]", receiver.text or b"")[:1]
+            yield from re.findall(rb"\b(\w++)\s*+[\[)]", receiver.text or b"")[:1]
         elif names := node.children_by_field_name("name"):
             yield from (name.text for name in names if name.text and name.text != b"_")
         elif node.type != "import_declaration":

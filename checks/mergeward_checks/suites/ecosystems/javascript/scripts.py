@@ -33,7 +33,7 @@ _BROWSERS = re.compile(
     r"|testling|mochify|tape-run|browser-run|phantomjs|electron(-mocha)?|bun|deno"
 )
 _DELEGATING = re.compile(
-    r"(turbo|lerna|nx|rush|wsrun)( .*)?|(npm|pnpm|yarn|bun) (?!.* -- )(.* )?"
+    r"(?s)(turbo|lerna|nx|rush|wsrun)( .*)?|(npm|pnpm|yarn|bun) (?!.* -- )(.* )?"
     r"(workspaces?|--workspaces?|-ws?|-r|--recursive|--filter|-F|--prefix|-C|--cwd|--dir)([ =].*)?"
 )
 _TEST_PROGRAMS = re.compile(
