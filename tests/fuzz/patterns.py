@@ -33,15 +33,19 @@ def modules():
 def uses(module):
     """Each place where the module applies a pattern that is known without running it."""
     for node in ast.walk(ast.parse(inspect.getsource(module))):
-        if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute) and node.func.attr in METHODS:
+        called = node.func if isinstance(node, ast.Call) else None
+        # A method may also be handed to another function, as in `filter(PATTERN.match, lines)`.
+        for method in [called, *node.args] if called else []:
+            if not (isinstance(method, ast.Attribute) and method.attr in METHODS):
+                continue
             with suppress(NameError, AttributeError, TypeError):
-                pattern = eval(ast.unparse(node.func.value), vars(module))
+                pattern = eval(ast.unparse(method.value), vars(module))
                 if pattern is re:
                     flags = re.MULTILINE if "re.M" in ast.unparse(node) else 0
                     pattern = eval(ast.unparse(node.args[0]), vars(module))
                     pattern = pattern if isinstance(pattern, re.Pattern) else re.compile(pattern, flags)
                 if isinstance(pattern, re.Pattern):
-                    yield f"{module.__name__}:{node.lineno}", pattern, node.func.attr
+                    yield f"{module.__name__}:{node.lineno}", pattern, method.attr
 
 
 def all_uses():

@@ -117,3 +117,7 @@ component_management:
     - {component_id: api, paths: [api/**]}
 """
 POLICY = 'coverage:\n  threshold: 80%\n  exclude: &a ["a/**/*.py", "!b"]\nquality:\n  linters: [{name: a, command: b}]\n'
+JSON_LINES = """{"id": ["a", "b[c]"], "outcome": "failed", "seconds": 0.1, "retry": true, "message": "\\u001b[1md", "file": "tests/test_cart.py", "line": 1, "trace": "E e\\n    at f (/job/repo/shop/cart.py:1:2)\\n    at node:g"}
+"""
+EXPRESSION = "a ${{ !(a.b >= 1) && format('{0}''', a['b']) || contains(fromJSON('[1]'), null) }} b"
+CHECK = "name: A\ntargets: {regex: 'acme/.*'}\nschedule: '*/5 1-2 * * mon'\ntimeout: 60\nscript: b\n"

@@ -8,10 +8,16 @@ from functools import partial
 from pathlib import Path
 
 from mergeward_checks import linters
+from mergeward_checks.provision.versions import parse_wanted
 from mergeward_checks.suites import make_plan
+from mergeward_checks.suites.ecosystems.python.dependencies import Dependencies
+from mergeward_checks.suites.ecosystems.python.versions import wanted_pythons
+from mergeward_checks.suites.needs import with_needs
+from mergeward_checks.suites.sonar import _read_settings
 from mergeward_core.base.errors import Problem
-from mergeward_core.base.masking import Masker, mask_credentials
+from mergeward_core.base.masking import Masker, mask, mask_credentials
 from mergeward_core.base.outcome import Outcome
+from mergeward_core.ci import expressions
 from mergeward_core.ci.shell import pipelines
 from mergeward_core.coverage.gate import judge
 from mergeward_core.coverage.measurement import Measurement
@@ -21,18 +27,24 @@ from mergeward_core.diff.parse import Budget, parse_diff
 from mergeward_core.findings.formats import read_lint_report
 from mergeward_core.findings.formats.report import LintReport
 from mergeward_core.findings.workflow_commands import AnnotationReader
+from mergeward_core.policy.definition import parse_check
 from mergeward_core.policy.load import parse_codecov, parse_policy
 from mergeward_core.policy.model import Policy
+from mergeward_core.project.layout import Layout
 from mergeward_core.render.check_runs import gate_report
 from mergeward_core.render.listing import change_listing, page_excerpts
 from mergeward_core.results.console import CargoTestReader, TapReader
 from mergeward_core.results.go_test import read_go_test
 from mergeward_core.results.jest import read_jest
+from mergeward_core.results.json_lines import read_json_lines
 from mergeward_core.results.junit import read_junit
+from mergeward_core.results.places import Locator
+from mergeward_core.results.recording import CaseRecorder
 from mergeward_core.results.step_errors import new_errors
 from mergeward_core.verdict import SCRIPT, Gate, ScriptResult, Subject
 from mergeward_core.weakening import find_weakenings
-from tests.fuzz import seeds
+from tests.fuzz import in_server, seeds
+from tests.fuzz.projects import PROJECTS, PYTHON
 from tests.support.changes import change_of, coverage_of
 from tests.support.trees import MemoryTree
 
@@ -76,6 +88,27 @@ def manifest(path, text):
     return make_plan(change.head, change.base, policy.coverage)
 
 
+def project(files, path, text):
+    tree, policy = MemoryTree(files | {path: encoded(text)}), Policy()
+    plan = with_needs(make_plan(tree, None, policy.coverage), Layout(tree), policy.tests)
+    for suite in plan.suites:
+        for toolchain in suite.needs.toolchains:
+            parse_wanted(toolchain.version)
+    return plan
+
+
+def python_dependencies(path, text):
+    layout = Layout(MemoryTree(PYTHON | {path: encoded(text)}))
+    found = Dependencies(layout, "")
+    wanted = [read(True) for read in (found.extras, found.groups, found.files, found.requirements)]
+    return wanted, found.manager, found.non_test_tools(), found.mentions("a"), wanted_pythons(layout, "")
+
+
+def recorded_cases(text):
+    recorder = CaseRecorder(Locator(MemoryTree(PYTHON), "", "/job/repo"), mask)
+    return recorder.record(read_json_lines(io.BytesIO(encoded(text))))
+
+
 def coverage_report(text):
     tree = MemoryTree({f"{folder}{name}": SOURCES[name] for name in SOURCES for folder in ("", "src/")})
     return read_reports([Report("report", lambda: io.BytesIO(encoded(text)))], tree)
@@ -108,10 +141,26 @@ TARGETS = {
     **{f"manifest/{path}": Target(text, partial(manifest, path)) for path, text in seeds.MANIFESTS.items()},
     **{
         f"coverage/{file.name}": Target(file.read_text(), coverage_report)
-        for file in sorted(SAMPLES.iterdir())
+        for file in sorted(filter(Path.is_file, SAMPLES.iterdir()))
         if file.suffix not in (".txt", ".md") and file.name != "gcovr-jacoco.xml"  # which is refused
     },
     **{f"findings/{name}": Target(text, lint_report) for name, text in seeds.LINT_REPORTS.items()},
+    **{name: Target(files[path], partial(project, files, path)) for name, (files, path) in PROJECTS.items()},
+    **{
+        f"dependencies/{path}": Target(seeds.MANIFESTS[path], partial(python_dependencies, path))
+        for path in ("pyproject.toml", "setup.cfg", "setup.py", "tox.ini", "requirements.txt")
+    },
+    "ci/expression": Target(seeds.EXPRESSION, lambda text: expressions.substitute(text, {"a": {"b": "1"}})),
+    "toolchain/range": Target(">=3.9, !=3.10.* || ^1.2 || 1 - 2", parse_wanted),
+    "sonar": Target("sonar.a = b,\\\n  c\n# d\n", _read_settings),
+    "check": Target(seeds.CHECK, lambda text: parse_check("a.yaml", encoded(text))),
+    "server/long texts": Target(seeds.MARKDOWN, in_server.render_long_texts),
+    "server/many texts": Target(seeds.MARKDOWN, in_server.render_many_texts),
+    "server/glob": Target(in_server.GLOB, in_server.glob),
+    "server/http": Target(in_server.HTTP, in_server.http_request),
+    "server/dns": Target(in_server.DNS, in_server.dns_question),
+    "server/tls": Target(in_server.TLS_EXTENSIONS, in_server.client_hello),
+    "results/lines": Target(seeds.JSON_LINES, recorded_cases),
     "results/junit": Target(seeds.JUNIT, lambda text: read_junit(io.BytesIO(encoded(text)))),
     "results/jest": Target(seeds.JEST, lambda text: read_jest(io.BytesIO(encoded(text)))),
     "results/go": Target(seeds.GO_TEST, lambda text: read_go_test(io.BytesIO(encoded(text)), "shop")),
