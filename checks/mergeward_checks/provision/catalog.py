@@ -76,6 +76,7 @@ TOOLS = {
     "pgvector": Tool("PostgreSQL with pgvector", _PG_CLIENTS, 1),
     "postgis": Tool("PostgreSQL with PostGIS", _PG_CLIENTS, 1),
     "redis": Tool("Redis", ("redis-cli",), 1, "redis-server --version"),
+    "valkey": Tool("Valkey", ("valkey-cli",), 1, "valkey-server --version"),
     "mysql": Tool(
         "MySQL",
         ("mysql", "mysqladmin", "mysqldump"),

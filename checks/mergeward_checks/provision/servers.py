@@ -126,7 +126,7 @@ class Redis(Server):
 
     def files(self, addresses: Sequence[str], port: int) -> dict[str, str]:
         options = f"--port {port} --bind {' '.join(addresses)} --protected-mode no --dir data"
-        return {"start": f"mkdir -p data && exec redis-server {options}\n"}
+        return {"start": f"mkdir -p data && exec {self.tool}-server {options}\n"}
 
     def variables(self, port: int) -> dict[str, str]:
         return {"REDIS_URL": f"redis://127.0.0.1:{port}", "REDIS_HOST": "127.0.0.1", "REDIS_PORT": str(port)}
@@ -217,6 +217,7 @@ _IMAGES: Mapping[str, tuple[type[Server], str]] = {
     "pgvector/pgvector": (Postgres, "pgvector"),
     "postgis/postgis": (PostGIS, "postgis"),
     "redis": (Redis, "redis"),
+    "valkey/valkey": (Redis, "valkey"),
     "mysql": (MySQL, "mysql"),
     "mariadb": (MariaDB, "mariadb"),
 }

@@ -36,6 +36,7 @@ PACKAGES = {
     "pgvector": ("postgresql", "pgvector"),
     "postgis": ("postgresql", "postgis"),
     "redis": ("redis-server",),
+    "valkey": ("valkey-server",),
     "mysql": ("mysql-server", "mysql-client"),
 }
 _VERSION = re.compile(r"[0-9]{1,8}(\.[0-9]{1,8}){0,5}")

@@ -13,7 +13,9 @@ from mergeward_core.project.manifests import Table, strings, table
 from mergeward_core.project.paths import join
 from mergeward_core.results.plan import Service
 
-DATABASE_IMAGE = re.compile(r"(?:[\w.-]++/)*+(postgres|postgis|pgvector|redis|mysql|mariadb)(:[\w.-]++)?")
+DATABASE_IMAGE = re.compile(
+    r"(?:[\w.-]++/)*+(postgres|postgis|pgvector|redis|valkey|mysql|mariadb)(:[\w.-]++)?"
+)
 _COMPOSE_FILES = ("compose.yaml", "compose.yml", "docker-compose.yaml", "docker-compose.yml")
 _MAX_ITEMS = 100
 

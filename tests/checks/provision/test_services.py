@@ -78,6 +78,11 @@ def test_postgis_has_its_extension_and_projections(equipped):
         assert job.says("psql -Atc 'show server_version'").startswith("16.")
 
 
+def test_valkey_stands_where_redis_would(equipped):
+    with equipped(listed("valkey/valkey:9")) as job:
+        assert job.says('valkey-cli -u "$REDIS_URL" incr n') == "1"
+
+
 def test_two_containers_of_one_image_each_have_the_usual_port(equipped):
     with equipped(Needs(services=(Service("redis:7", "ci", "a"), Service("redis:7", "ci", "b")))) as job:
         assert job.says("for host in a a b; do redis-cli -h $host incr n; done").split() == ["1", "2", "1"]

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from mergeward_checks.suites.ecosystems.javascript.scripts import steps_of_command
 from mergeward_core.results.plan import Service
 from tests.support.projects import CART_TEST, GO, NODE, PYTHON, node_project, package, under
 from tests.support.suites import plan_of
@@ -419,3 +420,8 @@ def test_the_jobs_variables_choose_toxs_environment_as_tox_gh_actions_has_it():
         PYTHON | {"tox.ini": tox + "[testenv]\ncommands = pytest\n"} | workflow("tox", env={"DB": "postgres"})
     )
     assert [step.source for step in suite_of(files).recipe.tests] == ["tox.ini, environment py313-pg"]
+
+
+def test_ignore_scripts_leaves_out_a_scripts_hooks():
+    steps = steps_of_command({"test": "tap", "posttest": "xo"}, "npm test --ignore-scripts")
+    assert list(map(str, steps)) == ["tap"]

@@ -154,7 +154,9 @@ def _command(scripts: Mapping[str, str], command: Sequence[str], seen: tuple[str
             if _BUILD_SCRIPTS.match(name):
                 yield Step(Kind.BUILD, (*variables, program if program in MANAGERS else "npm", "run", name))
             else:
-                yield from (_with(variables, step) for step in _script(scripts, name, more, seen))
+                hooks = (f"pre{name}", f"post{name}") if "--ignore-scripts" in rest else ()
+                own = {key: text for key, text in scripts.items() if key not in hooks} if hooks else scripts
+                yield from (_with(variables, step) for step in _script(own, name, more, seen))
     elif program in _DROPPED or "audit" in rest[1:3] or (uploads and program == "cat"):
         yield Step(Kind.DROPPED, words)
     elif program in MANAGERS[:3]:

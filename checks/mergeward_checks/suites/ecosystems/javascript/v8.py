@@ -15,6 +15,7 @@ from mergeward_core.coverage.reports import Report
 from mergeward_core.project.classify import is_test
 from mergeward_core.project.manifests import strings, table
 from mergeward_core.project.paths import upward
+from mergeward_core.results.cases import any_passed
 
 _C8 = "c8@10"
 _SETTINGS = (".c8rc", ".c8rc.json", ".nycrc", ".nycrc.json")
@@ -115,7 +116,9 @@ class NativeCoverage:
         """None where no test ran. `counted`: the runner has said that some did."""
         loaded = self.loaded = self._loaded()
         own = [path for path in loaded if "node_modules/" not in path]
-        if not counted and (_NONE_RAN.search(_COLOUR.sub("", finished.output)) or not any(map(is_test, own))):
+        # In TAP, one file may say that it has no tests while others pass.
+        says_none = not any_passed(self.session.cases) and _NONE_RAN.search(_COLOUR.sub("", finished.output))
+        if not counted and (says_none or not any(map(is_test, own))):
             return None
         if not counted and any(map(_TRANSFORMING.search, loaded)):
             raise self.session.no_report(finished)
