@@ -8,8 +8,11 @@ from pathlib import Path
 
 import pytest
 
+from mergeward_checks.workspace.host import Host
 from mergeward_core.coverage.reports import read_reports
+from tests.checks.suites.test_ci import workflow
 from tests.support.reports import report
+from tests.support.suites import Bench
 from tests.support.tools import needs
 from tests.support.trees import MemoryTree
 
@@ -67,6 +70,20 @@ def partial_lines(measured, path):
 def test_a_python_suite_measures_branches(bench):
     files = {"fee.py": "def fee(n):\n    if n:\n        n += 1\n    return n\n"}
     files["test_fee.py"] = "from fee import fee\n\n\ndef test_fee():\n    assert fee(1) == 2\n"
+    assert partial_lines(bench.run(files), "fee.py") == {2: (1, 2)}
+
+
+@needs("bwrap")
+@pytest.mark.registry
+def test_python_3_14_measures_them_with_sys_monitoring_and_no_tracer(tmp_path, downloads):
+    bench = Bench(tmp_path)
+    bench.host = Host(tmp_path / "data", packages=downloads)
+    files = {"fee.py": "def fee(n):\n    if n:\n        n += 1\n    return n\n"}
+    files |= workflow({"uses": "actions/setup-python@v5", "with": {"python-version": "3.14"}}, "pytest")
+    files["test_fee.py"] = (
+        "import sys\n\nfrom fee import fee\n\n\ndef test_fee():\n    assert fee(1) == 2\n"
+        "    assert sys.monitoring.get_tool(sys.monitoring.COVERAGE_ID) and not sys.gettrace()\n"
+    )
     assert partial_lines(bench.run(files), "fee.py") == {2: (1, 2)}
 
 
