@@ -11,8 +11,8 @@ from mergeward_checks.suites.ecosystems.javascript.scripts import TESTING
 from mergeward_checks.suites.ecosystems.python import projects
 from mergeward_core.ci import python, recipes, shell
 from mergeward_core.ci.commands import COMMANDS, Commands, bare, line
-from mergeward_core.ci.following import Follower, JobCommand, TooManyCommands
-from mergeward_core.ci.script import UNKNOWN, Script
+from mergeward_core.ci.following import Follower, JobCommand
+from mergeward_core.ci.script import UNKNOWN, Script, TooManyCommands
 from mergeward_core.ci.workflows import WorkflowJob, Workflows
 from mergeward_core.project.layout import Layout
 from mergeward_core.project.paths import inside, matches, owner

@@ -8,8 +8,8 @@ from mergeward_checks.suites.ecosystems.javascript.projects import scripts_of
 from mergeward_checks.suites.ecosystems.javascript.scripts import Kind, steps_of_command
 from mergeward_checks.suites.ecosystems.session import Finished, SuiteSession
 from mergeward_core.ci import python, shell
-from mergeward_core.ci.following import Follower, TooManyCommands
-from mergeward_core.ci.script import Script
+from mergeward_core.ci.following import Follower
+from mergeward_core.ci.script import Script, TooManyCommands
 from mergeward_core.project.layout import Layout
 from mergeward_core.results.unreported import describe, unreported
 

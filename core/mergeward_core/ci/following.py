@@ -10,7 +10,7 @@ from itertools import takewhile
 from mergeward_core.ci import containers, hatch, python, shell, skipping
 from mergeward_core.ci.make import Makefile
 from mergeward_core.ci.nox import Nox
-from mergeward_core.ci.script import MAX_TEXT, TEMP, UNKNOWN, WORKSPACE, Script, from_root
+from mergeward_core.ci.script import MAX_TEXT, TEMP, UNKNOWN, WORKSPACE, Script, TooManyCommands, from_root
 from mergeward_core.ci.tox import Tox, python_of
 from mergeward_core.project.layout import Layout
 from mergeward_core.project.paths import join
@@ -22,10 +22,6 @@ _MAX_VARIABLES = 300
 _EXPORTED = re.compile(r"""echo\s+["']?(\w+)=(.*?)["']?\s*>>\s*"?\$\{?GITHUB_ENV\}?"?""")
 _SETS_STATE = re.compile(r"(source|\.|unset|ulimit|umask|function)\s|\w+\s*\(\)")
 RUNNER_VARIABLES = {"GITHUB_WORKSPACE": WORKSPACE, "RUNNER_TEMP": TEMP, "RUNNER_OS": "Linux"}
-
-
-class TooManyCommands(Exception):
-    pass
 
 
 @dataclass(frozen=True)

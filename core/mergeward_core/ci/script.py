@@ -13,6 +13,10 @@ UNKNOWN = "\N{DOUBLE QUESTION MARK}"  # stands in a text for what could not be e
 WORKSPACE, TEMP = "/github/workspace", "/github/temp"
 
 
+class TooManyCommands(Exception):
+    """Following a project's CI would take too long."""
+
+
 @dataclass(frozen=True)
 class Script:
     """Shell text, with what it would run in."""

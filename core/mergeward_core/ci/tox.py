@@ -4,17 +4,29 @@ import re
 import shlex
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from functools import cache
 from itertools import islice, product
 from typing import Any
 
 from mergeward_core.ci import matrix, shell
-from mergeward_core.ci.script import MAX_FILE, MAX_TEXT, TEMP, UNKNOWN, WORKSPACE, Script, bounded, from_root
+from mergeward_core.ci.script import (
+    MAX_FILE,
+    MAX_TEXT,
+    TEMP,
+    UNKNOWN,
+    WORKSPACE,
+    Script,
+    TooManyCommands,
+    bounded,
+    from_root,
+)
 from mergeward_core.project.layout import Layout
 from mergeward_core.project.manifests import Table, parse_ini, strings, table
 from mergeward_core.project.paths import join
 
 _MAX_NAMES = 500
 _MAX_LINES = 200
+_MAX_STEPS = 200_000  # lines, and the names in their conditions, for all the environments together
 _CONDITION = re.compile(r"([\w!{}.-]++(?:,\s*+[\w!{}.-]++)*+):\s++(.*)")
 _PYTHON = re.compile(r"(?:py|cpython)?3\.?(\d\d?)")
 _CHECKS = re.compile(r"mypy|pyright|typ(e|ing)|lint|doc")
@@ -51,6 +63,8 @@ class Tox:
         self.folder = folder
         self.path, self.sections = _sections(layout, folder)
         self.names = _braces(self.sections.get("tox", {}).get("envlist", ""))
+        self.steps_left = _MAX_STEPS
+        self._extras = cache(self._count_extras)
         self._named = {
             name: settings
             for header, settings in islice(self.sections.items(), _MAX_LINES)
@@ -93,7 +107,7 @@ class Tox:
                 if value.strip() == values.get(variable.lower()):
                     yield [set(each.split("-")) for each in _braces(factors)[:10]]
 
-    def _extras(self, name: str) -> int:
+    def _count_extras(self, name: str) -> int:
         settings = self.sections.get("testenv", {}) | self._named.get(name, {})
         return len(_Values(self, name, set(name.split("-")), [], {}).lines(settings.get("extras", "")))
 
@@ -147,8 +161,13 @@ class _Values:
         found: list[str] = []
         for written in bounded(setting).replace("\\\n", " ").splitlines()[:_MAX_LINES]:
             line = written.strip()
-            if condition := _CONDITION.fullmatch(line):
-                line = condition[2] if any(map(self._holds, _braces(condition[1]))) else ""
+            condition = _CONDITION.fullmatch(line)
+            names = _braces(condition[1]) if condition else []
+            self.tox.steps_left -= 1 + len(names) + len(line) // 20
+            if self.tox.steps_left < 0:
+                raise TooManyCommands
+            if condition:
+                line = condition[2] if any(map(self._holds, names)) else ""
             for _ in range(3):  # substitutions nest, as in {posargs:{toxinidir}/tests}
                 line = bounded(re.sub(r"\{([^{}]++)\}", self._substitute, line, count=_MAX_LINES))
             found += [each.strip() for each in line.splitlines() if each.strip()[:1] not in ("", "#")]

@@ -29,7 +29,8 @@ MAX_FAILURES = 1000
 MAX_TRACES = 100
 MAX_PROBLEMS = 20
 _TOLERATED = 3  # old failures, however small the suite is
-_VARYING = re.compile(r"\S*[/\d]\S*")  # paths, lines and addresses differ between two checkouts
+# Paths, lines and addresses differ between two checkouts.
+_VARYING = re.compile(r"(?<!\S)[^\s/\d]*+[/\d]\S*")
 
 
 @dataclass(frozen=True)

@@ -30,7 +30,8 @@ def shorten(value: str, limit: int) -> str:
 
 
 def one_line(value: str, limit: int) -> str:
-    return shorten(printable(" ".join(value.split())), limit)
+    words = value.split(maxsplit=limit)[:limit]  # no more can show, however long it is
+    return shorten(printable(" ".join(words)[: limit + 1]), limit)
 
 
 def text(value: str, limit: int = TEXT_LIMIT) -> str:
