@@ -6,7 +6,8 @@ from array import array
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import compress
+from itertools import accumulate, chain, compress
+from operator import sub
 from typing import Any, Self
 
 from mergeward_core.base.errors import MergewardError, Problem
@@ -14,7 +15,8 @@ from mergeward_core.coverage.branches import Branches, BranchesByLine, CountingR
 from mergeward_core.coverage.calls import Calls, Step, V8Ranges
 from mergeward_core.coverage.calls import Function as Function
 
-_HEADER = b"mergeward coverage 1\n"
+_HEADER, _FIRST_HEADER = b"mergeward coverage 2\n", b"mergeward coverage 1\n"
+_DIGITS = bytes.maketrans(b"\x00\x0101", b"01\x00\x01")  # in both directions
 _FILES_PER_PIECE = 64  # on average
 _OPPOSITE = bytes.maketrans(b"\0\1", b"\1\0")
 
@@ -121,14 +123,11 @@ class Coverage:
         Compression starts afresh after paths that a checksum picks, so that the store can share the
         pieces in which no file changed.
         """
-        packer = zlib.compressobj(level=3)
+        packer = zlib.compressobj()
         problems = {path: [problem.title, problem.detail] for path, problem in self.ambiguous.items()}
         parts = [_HEADER, packer.compress(json.dumps(problems).encode())]
         for path, lines in sorted(self.files.items()):
-            more: list[object] = [lines.calls] if lines.call_readers else []
-            if lines.branch_readers:
-                more.append(lines.branches)
-            row = json.dumps([path, lines.numbers.tolist(), lines.ran.hex(), *more], separators=(",", ":"))
+            row = json.dumps([path, *_stored(lines)], separators=(",", ":"))
             parts.append(packer.compress(b"\n" + row.encode()))
             if zlib.crc32(path.encode(errors="replace")) % _FILES_PER_PIECE == 0:
                 parts.append(packer.flush(zlib.Z_FULL_FLUSH))
@@ -136,27 +135,52 @@ class Coverage:
 
     @classmethod
     def loads(cls, stored: bytes) -> Self:
-        if not stored.startswith(_HEADER):
+        if not stored.startswith((_HEADER, _FIRST_HEADER)):
             raise MergewardError("The stored coverage was written by another version of Mergeward.")
         try:
-            problems, *rows = zlib.decompress(stored.removeprefix(_HEADER)).split(b"\n")
+            problems, *rows = zlib.decompress(stored[len(_HEADER) :]).split(b"\n")
         except zlib.error as error:
             raise MergewardError("The stored coverage is damaged.") from error
-        files = {path: _stored_lines(*rest) for path, *rest in map(json.loads, rows)}
+        read = _stored_lines if stored.startswith(_HEADER) else _first_format_lines
+        files = {path: read(*rest) for path, *rest in map(json.loads, rows)}
         return cls(files, {path: Problem(*words) for path, words in json.loads(problems).items()})
 
 
-def _stored_lines(numbers: list[int], ran: str, *more: Any) -> Lines:
-    """Calls are a list and branches a mapping. Either may be absent."""
-    calls = tuple(partial(_calls, *one) for one in more if isinstance(one, list))
-    branches = tuple(partial(_branches, one) for one in more if isinstance(one, dict))
-    return Lines(array("I", numbers), bytes.fromhex(ran), calls, branches)
+def _stored(lines: Lines) -> list[object]:
+    """The gaps between line numbers compress far better than the numbers, and so do hits as bits."""
+    branches = sorted(lines.branches.items())
+    return [
+        _gaps(lines.numbers),
+        f"{int(b'0' + lines.ran.translate(_DIGITS), 2):x}",
+        lines.calls if lines.call_readers else None,
+        [_gaps([line for line, _ in branches]), [each for _, each in branches]]
+        if lines.branch_readers
+        else None,
+    ]
 
 
-def _branches(stored: dict[str, list[Any]]) -> BranchesByLine:
+def _gaps(numbers: Sequence[int]) -> list[int]:
+    return list(map(sub, numbers, chain((0,), numbers)))
+
+
+def _stored_lines(gaps: list[int], bits: str, calls: list[Any] | None, branches: list[Any] | None) -> Lines:
+    ran = f"{int(bits, 16):0{len(gaps)}b}".encode().translate(_DIGITS) if gaps else b""
+    return Lines(
+        array("I", accumulate(gaps)),
+        ran,
+        (partial(_calls, *calls),) if calls else (),
+        (partial(_branches, *branches),) if branches else (),
+    )
+
+
+def _first_format_lines(numbers: list[int], ran: str) -> Lines:
+    return Lines(array("I", numbers), bytes.fromhex(ran))
+
+
+def _branches(gaps: list[int], stored: list[list[Any]]) -> BranchesByLine:
     return {
-        int(line): Branches(taken, total, naming, tuple(missed))
-        for line, (taken, total, naming, missed) in stored.items()
+        line: Branches(taken, total, naming, tuple(missed))
+        for line, (taken, total, naming, missed) in zip(accumulate(gaps), stored, strict=True)
     }
 
 

@@ -1,5 +1,6 @@
 """What each suite gave, in a form that can be stored, and joined with what other runs gave."""
 
+import io
 import json
 import zlib
 from collections.abc import Iterable, Sequence
@@ -79,16 +80,25 @@ class SuiteResults:
         return Measurement(coverage, problem, plan, self.timings, tuple(notes), suites, self.stopped)
 
     def dumps(self) -> bytes:
-        """msgspec's own encoders refuse the lone surrogates that a file's name may hold."""
-        fields = (list(map(_row, self.suites)), self.stopped, self.timings, self.notes)
-        return zlib.compress(json.dumps(msgspec.to_builtins(fields), separators=(",", ":")).encode(), 3)
+        """msgspec's own encoders refuse the lone surrogates that a file's name may hold.
+
+        Each suite's coverage follows as it is, so that the store can share its pieces.
+        """
+        covered = [each.coverage.dumps() if each.coverage else b"" for each in self.suites]
+        fields = (list(map(_row, self.suites, map(len, covered))), self.stopped, self.timings, self.notes)
+        text = json.dumps(msgspec.to_builtins(fields), separators=(",", ":"))
+        return b"".join([zlib.compress(text.encode(), 3), *covered])
 
     @classmethod
     def loads(cls, stored: bytes) -> Self:
         """Raises MergewardError for what this version cannot read."""
         try:
-            rows, stopped, timings, notes = msgspec.convert(json.loads(zlib.decompress(stored)), _Fields)
-            return cls(tuple(map(_result, rows)), stopped, timings, notes)
+            unpacker = zlib.decompressobj()
+            rows, stopped, timings, notes = msgspec.convert(json.loads(unpacker.decompress(stored)), _Fields)
+            if not unpacker.eof:
+                raise ValueError("It is cut off")
+            rest = io.BytesIO(unpacker.unused_data)
+            return cls(tuple(_result(row, rest) for row in rows), stopped, timings, notes)
         except (zlib.error, ValueError, TypeError, OverflowError, msgspec.MsgspecError) as error:
             raise MergewardError("The stored results of a suite are damaged.") from error
 
@@ -108,7 +118,7 @@ class _Row(NamedTuple):
 
     tests: SuiteCases
     recurrences: list[tuple[TestId, Recurrence]]
-    coverage: bytes
+    coverage_bytes: int
     unreadable_report: Problem | None
     missing_report: Problem | None
     notes: tuple[str, ...]
@@ -117,13 +127,13 @@ class _Row(NamedTuple):
 _Fields = tuple[list[_Row], Problem | None, tuple[Timing, ...], tuple[str, ...]]
 
 
-def _row(result: SuiteResult) -> _Row:
-    tests, coverage = result.tests, result.coverage.dumps() if result.coverage else b""
+def _row(result: SuiteResult, coverage_bytes: int) -> _Row:
+    tests = result.tests
     rest = result.unreadable_report, result.missing_report, result.notes
-    return _Row(replace(tests, recurrences={}), list(tests.recurrences.items()), coverage, *rest)
+    return _Row(replace(tests, recurrences={}), list(tests.recurrences.items()), coverage_bytes, *rest)
 
 
-def _result(row: _Row) -> SuiteResult:
+def _result(row: _Row, rest: io.BytesIO) -> SuiteResult:
     tests = replace(row.tests, recurrences=dict(row.recurrences))
-    coverage = Coverage.loads(row.coverage) if row.coverage else None
+    coverage = Coverage.loads(rest.read(row.coverage_bytes)) if row.coverage_bytes else None
     return SuiteResult(tests, coverage, row.unreadable_report, row.missing_report, row.notes)
