@@ -3,7 +3,9 @@
 import asyncio
 import re
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Concatenate, ParamSpec
 
 from starlette.exceptions import HTTPException
 
@@ -17,11 +19,14 @@ from mergeward_app.store.repositories import Installed
 from mergeward_app.store.runs import Run
 from mergeward_app.store.snapshots import Snapshot
 from mergeward_checks.gates.explorer import read_source
+from mergeward_checks.git import Repository
 from mergeward_checks.isolation.channel import Disconnected
 from mergeward_checks.process import Cancel, Cancelled
 from mergeward_core.base.errors import MergewardError
 from mergeward_core.explorer.entries import Entry
 from mergeward_core.render.source import SourcePart
+
+P = ParamSpec("P")
 
 PATIENCE, POLL = 20.0, 0.1  # seconds
 NOT_SERVED = "The repository is no longer served."
@@ -68,14 +73,26 @@ async def explore(services: Services, repository: Installed, wanted: Wanted) -> 
 async def source_of(
     services: Services, explored: Explored, file: Entry, after: int, limit: int
 ) -> SourcePart:
-    """From this machine's mirror, which fetches the commit if it lacks it."""
-    repository, sha = explored.repository, explored.snapshot.sha
+    return await from_mirror(
+        services, explored.repository, explored.snapshot.sha, read_source, file, after, limit
+    )
+
+
+async def from_mirror(
+    services: Services,
+    repository: Installed,
+    sha: str,
+    function: Callable[Concatenate[Repository, str, P], SourcePart],
+    *args: P.args,
+    **kwargs: P.kwargs,
+) -> SourcePart:
+    """Calls it in the parser process on this machine's mirror, which fetches the commit if it lacks it."""
     if not repository.active:
         raise HTTPException(404, NOT_SERVED)
 
     async def read(cancel: Cancel) -> SourcePart:
         async with open_checkout(Fetcher.of(services), repository, [sha], cancel) as checkout:
-            return await checkout.isolated(read_source, checkout.git, sha, file, after, limit)
+            return await checkout.isolated(function, checkout.git, sha, *args, **kwargs)
 
     try:
         return await services.source_reads.run(repository.id, read, PATIENCE)

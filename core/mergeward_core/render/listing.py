@@ -15,7 +15,8 @@ from mergeward_core.render.tokens import Token, tokens_of
 from mergeward_core.render.wording import ranges
 
 WIDEST = 500  # characters; the rest of a minified line is of no use to a reader
-MAX_ROWS = 10_000  # on a run's page
+MAX_ROWS = 10_000  # stored with a run. Its page reads any others from the mirror
+CONTEXT = 3  # lines around those that matter
 
 Mark = Literal["covered", "partial", "missing", "spared", ""]
 
@@ -77,7 +78,7 @@ def change_listing(
     result: CoverageResult,
     coverage: Coverage | None = None,
     change: Change | None = None,
-    context: int = 3,
+    context: int = CONTEXT,
 ) -> Iterator[FileListing]:
     """The lines that were judged, with `context` lines around them. Files are read as they are asked for.
 
@@ -92,7 +93,7 @@ def change_listing(
 
 
 def page_excerpts(listings: Iterable[FileListing]) -> Excerpts:
-    """As much as a run's page can show. The last file may be cut short."""
+    """As much as is stored for a run's page. The last file may be cut short."""
     files: Excerpts = {}
     room = MAX_ROWS
     for listing in listings:

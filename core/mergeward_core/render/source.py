@@ -1,4 +1,4 @@
-"""Part of a whole file, with its stored coverage and its colours, for the explorer."""
+"""Part of a whole file, with its stored coverage and its colours, for a page that was asked for it."""
 
 from bisect import bisect_right
 from collections.abc import Sequence
@@ -31,12 +31,10 @@ def lines_of(file: Entry) -> Lines:
     return Lines.of(found.covered, found.missing).with_branches(lambda: partial)
 
 
-def source_part(tree: Tree, path: str, rows: Sequence[Row], after: int, limit: int) -> SourcePart:
+def source_part(tree: Tree, path: str, rows: Sequence[Row], shown: Sequence[Row]) -> SourcePart:
     """`rows` are all of the file's."""
     colours = _Colours(Source(tree, path))
-    return SourcePart(
-        [replace(row, tokens=colours.of(row)) for row in rows[after : after + limit]], len(rows)
-    )
+    return SourcePart([replace(row, tokens=colours.of(row)) for row in shown], len(rows))
 
 
 class _Colours:

@@ -92,14 +92,10 @@ def test_a_held_or_replaced_run_says_so(world, visitor):
     assert newer.removeprefix(world.url) in links(person.get(replaced))
 
 
-def test_a_large_change_shows_its_start_and_offers_the_rest(world, visitor):
+def test_a_long_log_shows_its_end_and_offers_the_rest(world, visitor):
     person, repo = visitor(world.start(), "token"), world.repository(samples.SHELL)
-    change = {f"notes/{number:03}.md": "" for number in range(250)} | samples.shell_before("seq 20000")
-    url = world.finished(repo.open_pull(change)).details_url
+    url = world.finished(repo.open_pull(samples.shell_before("seq 20000"))).details_url
     said = person.read(url)
-    assert "Show all 251" in said
-    assert "notes/249.md" not in said
-    assert "notes/249.md" in person.read(f"{url}?all=1")
     assert "20000 The suite ran" in said
     assert " 1 2 3 " not in said
     assert " 1 2 3 " in person.read(f"{url}/logs/coverage")

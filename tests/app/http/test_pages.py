@@ -9,7 +9,7 @@ def test_a_run_shows_its_verdict_plan_timings_and_every_changed_file(site, visit
     said = visitor(site.world, "developer").read(site.run)
     assert "[Failed] Failed" in said
     assert "1 of 2 lines, 80% needed" in said
-    assert re.search(r"src/<b>\.py measured .*README\.md other .*tests/before\.sh test", said)
+    assert re.search(r"src/<b>\.py Missing 2 .*README\.md other .*tests/before\.sh test", said)
     assert re.search(r"Plan command sh tests/run\.sh .* Timings test \d", said)
 
 

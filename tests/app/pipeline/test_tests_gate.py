@@ -27,9 +27,8 @@ def test_both_gates_come_from_one_run_also_when_one_is_run_again(shared):
     assert log_of(shared, tests).count("$ sh tests/run.sh") == 1
     coverage.rerun()
     again = shared.finished(pull, TESTS, after=tests)
-    assert (
-        again.details_url == shared.finished(pull, COVERAGE, after=coverage).details_url != tests.details_url
-    )
+    run = shared.finished(pull, COVERAGE, after=coverage).details_url.removesuffix("#gate-coverage")
+    assert again.details_url == f"{run}#gate-tests" != tests.details_url
     assert log_of(shared, again).count("$ sh tests/run.sh") == 1
 
 

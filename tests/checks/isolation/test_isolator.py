@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from mergeward_checks.gates import evaluate_together
-from mergeward_checks.gates.explorer import read_source, take_snapshot
+from mergeward_checks.gates.explorer import read_excerpts, read_source, take_snapshot
 from mergeward_checks.gates.mutation import mutate
 from mergeward_checks.gates.run_plan import plan_run, policy_at, preview
 from mergeward_checks.gates.script import run_check
@@ -86,7 +86,18 @@ def raising(error):
 
 
 @pytest.mark.parametrize(
-    "task", [evaluate_together, mutate, plan_run, policy_at, preview, run_check, take_snapshot, read_source]
+    "task",
+    [
+        evaluate_together,
+        mutate,
+        plan_run,
+        policy_at,
+        preview,
+        run_check,
+        take_snapshot,
+        read_source,
+        read_excerpts,
+    ],
 )
 def test_every_type_that_a_gate_uses_can_cross(task):
     assert method_of(task).parameters

@@ -8,7 +8,8 @@ TEXT = '\ufeffé = """if one\r\n\r\nor é""" if a else 2\r\nif b:  # c\r\n    d(
 
 def part(after=0, limit=9):
     tree, file = MemoryTree({"a.py": TEXT}), summed("a.py", [])._replace(marks="+2+(1/2)-")
-    return source_part(tree, "a.py", file_listing(tree, "a.py", lines_of(file)), after, limit)
+    rows = file_listing(tree, "a.py", lines_of(file))
+    return source_part(tree, "a.py", rows, rows[after : after + limit])
 
 
 def test_a_string_keeps_its_colour_over_several_lines():

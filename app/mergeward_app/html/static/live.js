@@ -1,4 +1,4 @@
-// Keeps an open page up to date. Everything else works without a script.
+// Keeps an open page up to date, and opens a run's files in place. Everything else works without a script.
 "use strict";
 
 const EVERY = 1000;
@@ -32,8 +32,12 @@ async function refresh() {
     .filter((log) => !atEnd(log) && page.getElementById(log.id))
     .map((log) => ({ log, scrolled: log.scrollTop, top: log.getBoundingClientRect().top }));
   for (const hint of page.querySelectorAll("noscript")) hint.remove();
+  const chosen = all("details[data-chosen]").filter((each) => page.getElementById(each.id));
+  const typing = document.activeElement.matches("input[id]") && document.activeElement;
+  for (const each of [...chosen, typing]) if (each) page.getElementById(each.id)?.replaceWith(each);
   document.title = page.title;
   document.querySelector("main").replaceWith(page.querySelector("main"));
+  if (typing) typing.focus({ preventScroll: true });
   showEnds();
   for (const { log, scrolled, top } of read) {
     document.getElementById(log.id).replaceWith(log);
@@ -64,6 +68,24 @@ async function follow() {
     pause = busy ? EVERY : Math.min(pause * 1.1, SLOWEST);
   }
 }
+
+// If this fails, the link to the file's own page stays.
+async function showLines(link) {
+  const label = link.textContent;
+  link.textContent = "Loading…";
+  const text = await fetch(link.href).then((reply) => reply.text(), () => "");
+  const lines = new DOMParser().parseFromString(text, "text/html").getElementById("lines");
+  link.textContent = label;
+  if (lines) link.parentElement.replaceWith(...lines.children);
+}
+
+document.addEventListener("click", (event) => {
+  const details = event.target.closest("details[id] > summary")?.parentElement;
+  if (!details) return;
+  details.dataset.chosen = ""; // so that a refresh leaves it as its reader has it
+  const link = details.querySelector("[data-lines]");
+  if (link && !details.open) showLines(link);
+});
 
 showEnds();
 follow();

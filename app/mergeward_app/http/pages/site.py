@@ -77,6 +77,7 @@ class Site:
                 "GET /repositories/{owner}/{name}/tests": tests.list_all,
                 "GET /tests/{id}": tests.show,
                 "GET /runs/{id}": run.show,
+                "GET /runs/{id}/file": run.show_file,
                 "GET /runs/{id}/live": run.live,
                 "GET /runs/{id}/logs/{gate}": run.whole_log,
                 "GET /checks": checks.list_all,

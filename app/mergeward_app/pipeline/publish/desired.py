@@ -100,9 +100,10 @@ def _for_run(source: StoredRun) -> Iterator[DesiredCheckRun]:
     shown = [entry for entry in source.gates if not entry.tentative]
     for entry in shown:
         gate = entry.gate
-        report = cancelled if cancelled and not gate.result else gate_report(gate, subject)
+        own = _at_section(subject, f"gate-{gate.key}")
+        report = cancelled if cancelled and not gate.result else gate_report(gate, own)
         fingerprint = (entry.ran_in, report.conclusion, gate.waiver if gate.waived else None, gate.awaiting)
-        yield DesiredCheckRun(check_name(run.kind, gate.key), report, subject.details_url, fingerprint)
+        yield DesiredCheckRun(check_name(run.kind, gate.key), report, own.details_url, fingerprint)
     awaited = [entry.gate.awaiting for entry in shown if entry.gate.awaiting]
     if cancelled:
         report = cancelled
@@ -125,13 +126,18 @@ def _for_run(source: StoredRun) -> Iterator[DesiredCheckRun]:
 
 
 def _for_mutation(source: StoredRun, mutation: StoredMutation) -> DesiredCheckRun:
-    run, subject = source.run, source.subject
+    run, subject = source.run, _at_section(source.subject, MUTATION)
     if mutation.finished_at:
         report = mutation_report(mutation.result, subject)
     else:
         report = TRYING if run.is_current else cancelled_report("The pull request has moved on, or is closed")
     fingerprint = (run.id, mutation.started_at, report.conclusion)
     return DesiredCheckRun(check_name(run.kind, MUTATION), report, subject.details_url, fingerprint)
+
+
+def _at_section(subject: Subject, section: str) -> Subject:
+    """So that its links land on that part of the run's page."""
+    return replace(subject, details_url=subject.details_url and f"{subject.details_url}#{section}")
 
 
 def _severity(desired: DesiredCheckRun) -> int:
