@@ -74,7 +74,7 @@ def push(cluster: Cluster, repo: FakeRepository, files: dict[str, str]) -> float
 
     def conclusion() -> str | None:
         run = repo.latest_runs(sha).get("mergeward (branch)")
-        return run and run.conclusion
+        return run.conclusion if run else None
 
     if wait_for(conclusion, "the verdict", 900) != "success":
         raise RuntimeError(repo.latest_runs(sha)["mergeward (branch)"].summary)

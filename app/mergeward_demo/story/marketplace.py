@@ -17,6 +17,11 @@ def _package(name: str, written: int, tested: int) -> Files:
     return {path.replace("test_money", f"test_{name}"): text for path, text in files.items()}
 
 
+def _unloaded(path: str, written: int) -> Files:
+    """A module that no test loads and no report lists, which only the explorer shows."""
+    return {path: billing.release("any", written, 0)["any/money.py"]}
+
+
 PUSHES: tuple[Files, ...] = (
     {
         **shop.SELF_CONTAINED,
@@ -25,9 +30,11 @@ PUSHES: tuple[Files, ...] = (
         **_package("checkout", 3, 1),
         **_package("ledger", 2, 2),
         **_package("payouts", 4, 2),
+        **_unloaded("payouts/banks/sepa.py", 1),
+        **_unloaded("payouts/banks/swift.py", 2),
     },
-    {**_package("checkout", 4, 3), **_package("ledger", 4, 2)},
-    {**_package("checkout", 4, 4), **_package("ledger", 6, 3)},
+    {**_package("checkout", 4, 3), **_package("ledger", 4, 2), **_unloaded("payouts/banks/sepa.py", 2)},
+    {**_package("checkout", 4, 4), **_package("ledger", 6, 3), **_unloaded("payouts/banks/sepa.py", 3)},
 )
 
 ONE_WAY: Files = {

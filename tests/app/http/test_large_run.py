@@ -66,7 +66,7 @@ def test_every_file_is_listed_and_its_uncovered_lines_can_be_opened(large, visit
         text = "".join(page.text for page in following(person, f"{large.url}/file?path={path}"))
         shown = re.findall(r'<tr class="missing changed"><th>(?:<a [^>]*>)?(\d+)', text)
         assert list(map(int, shown)) == MISSING[path], path
-    assert "24 lines not shown" in text
+    assert "25 lines not shown" in text
     assert person.get(f"{large.url}/file?path=tests/run.sh").status_code == 404
 
 
