@@ -13,6 +13,7 @@ from tests.fuzz.growth import Pumped, memory_growth, time_growth
 from tests.fuzz.targets import TARGETS
 
 SIZE = 4000
+MUTATIONS = 8  # for each repeated part, which takes far longer to try
 FILLERS = (*" \n\t.([{<\"'/\\*#,-=:`", "a.", "../", "**/", "a{n} ", "\\\n", "/*", "${{", "{a,b}")
 ODD_VALUES = (
     *("null", "true", "[]", "{}", '""', "[null]", "-1", "0", "1.5", "1e999", "NaN", "4000000000", "9" * 5000),
@@ -26,6 +27,8 @@ def tokens_of(text):
 
 def mutated(seed, rng):
     tokens = tokens_of(seed)
+    if rng.random() < 0.2:  # the rest of a line, which in YAML, TOML or INI is a whole value
+        tokens = re.findall(r"[^:=\n]+|[:=] ?|\n", seed)
     for _ in range(rng.randint(1, 2)):
         at = rng.randrange(len(tokens))
         tokens[at] = rng.choice(ODD_VALUES if rng.random() < 0.8 else tokens)
@@ -57,10 +60,12 @@ def reading(target):
 def faults(target, rng, seconds):
     read, deadline = reading(target), time.process_time() + seconds
     while time.process_time() < deadline:
-        attack, text = pumped(target.seed, rng), mutated(target.seed, rng)
-        subject = ascii(text)[:700]
+        attack = pumped(target.seed, rng)
         try:
-            read(text)
+            for _ in range(MUTATIONS):
+                text = mutated(target.seed, rng)
+                subject = ascii(text)[:700]
+                read(text)
             subject = str(attack)
             growth = time_growth(read, attack, SIZE, noise=0.004)
             if growth or (growth := rng.random() < 0.1 and memory_growth(read, attack, SIZE)):

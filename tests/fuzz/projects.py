@@ -24,7 +24,7 @@ RUBY = {
     "spec/a_spec.rb": "describe 'a' do\n  it('b') {}\nend\n",
 }
 PHP = {
-    "composer.json": '{"require-dev": {"phpunit/phpunit": "^10"}, "scripts": {"test": ["@unit"], "unit": "phpunit --testsuite unit"}}',
+    "composer.json": '{"require-dev": {"phpunit/phpunit": "^10"}, "scripts": {"test": ["phpunit --testsuite unit --do-not-cache-result"]}}',
     "phpunit.xml": '<phpunit><testsuites><testsuite name="unit"><directory>tests</directory></testsuite></testsuites><source><exclude><file>a.php</file></exclude></source></phpunit>',
     "src/A.php": "<?php a();\n",
     "tests/ATest.php": "<?php class ATest extends TestCase { function testA() {} }\n",
@@ -34,7 +34,7 @@ PHP = {
 def running(script):
     steps = "".join(f"          {line}\n" for line in script.splitlines())
     return {
-        WORKFLOW: f"on: pull_request\njobs:\n  test:\n    runs-on: ubuntu-latest\n    steps:\n      - run: |\n{steps}"
+        WORKFLOW: f"on: pull_request\nenv: {{A: b}}\njobs:\n  test:\n    runs-on: ubuntu-latest\n    steps:\n      - run: |\n{steps}"
     }
 
 
@@ -70,7 +70,7 @@ jobs:
     runs-on: ubuntu-latest
     steps:
       - uses: ./.github/actions/c
-        with: {flags: "-k ${{ inputs.python }}"}
+        with: {flags: "-W ${{ inputs.python }}"}
 """
 ACTION = "inputs: {flags: {default: -q}}\nruns:\n  using: composite\n  steps:\n    - {run: 'pip install a && A=1 pytest ${{ inputs.flags }}', shell: bash}\n"
 SHELL = """#!/bin/sh
@@ -220,14 +220,14 @@ PROJECTS = {
         WORKFLOW,
     ),
     "ci/go": (
-        GO | running("go mod download\ngo vet ./...\ngo test -race -tags a,b -run 'A' -coverprofile=c ./..."),
+        GO | running("go mod download\ngo vet ./...\ngo test -race -tags a,b -coverprofile=c ./..."),
         WORKFLOW,
     ),
     "ci/cargo": (
         RUST | running("cargo build\ncargo +stable test -p shop --features a -- --skip b"),
         WORKFLOW,
     ),
-    "ci/ruby": (RUBY | running("bundle install\nbundle exec rspec --tag a spec/"), WORKFLOW),
+    "ci/ruby": (RUBY | running("bundle install\nbundle exec rspec --order rand --format progress"), WORKFLOW),
     "ci/php": (
         PHP | running("composer install\nvendor/bin/phpunit --testsuite unit --coverage-text"),
         WORKFLOW,

@@ -15,7 +15,7 @@ from mergeward_core.project.syntax.source import Source
 
 MAX_SEARCHED = 500  # files in which one file's callers, or its callees, are looked for
 _IMPORTED = rb"""["'](?:[^"'\s]{0,200}/)?([\w-]++)[\w.-]*+/?["']"""  # the last name in a quoted path
-_BOUND = r"([\w$]++) (?::?=|:|: [^=]{1,200} =) (?:async )?(?:function |func |\(|<|[\w$]++ =>)"
+_BOUND = r"(?<![\w$])([\w$]++) (?::?=|:|: [^=]{1,200} =) (?:async )?(?:function |func |\(|<|[\w$]++ =>)"
 
 
 def name_of(function: Function) -> str:

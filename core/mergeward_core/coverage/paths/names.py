@@ -19,7 +19,7 @@ _PLACEHOLDER = re.compile(
         )""",
     re.VERBOSE,
 )
-_INSTALLED = re.compile(r"(?:^|.*/)(?:site|dist)-packages/(?:[^/]+\.egg/)?(.+)")
+_INSTALLED = re.compile(r"(?s)(?:^|.*/)(?:site|dist)-packages/(?:[^/]+\.egg/)?(.+)")
 _DEPENDENCY = re.compile(
     r"(?:^|/)(?:node_modules|bower_components|site-packages|dist-packages|_deps|\.cargo|\.rustup|\.conan2?"
     r"|\.nuget|\.pub-cache|pkg/mod|vcpkg_installed|lib/python[\d.]+)/"
