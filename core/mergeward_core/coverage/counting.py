@@ -110,7 +110,10 @@ class StatementCounter:
     def _refined(self, count: Count, line: int) -> Count:
         """A line's hit is that of its first statement, and under V8 and Go that of its block's first."""
         verdicts = [self._reached(one) for one in self._source.statements_at(line) if one.runs]
-        verdicts.append(self._has_run_dependents(line))
+        # `if (a) return b;` counts as its `if`. A way not taken is a partial line, where reports have those.
+        dependents = self._has_run_dependents(line)
+        if dependents is not True and line not in self._branches:
+            verdicts += [dependents] if dependents is False or self._lines.branch_readers else []
         return Count(all(verdicts), count.line, is_known=False in verdicts or None not in verdicts)
 
     def _is_unrecorded_callback(

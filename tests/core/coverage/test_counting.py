@@ -320,18 +320,18 @@ def test_a_components_markup_counts_only_where_it_is_listed_and_is_never_taken_f
     ],
 )
 @pytest.mark.parametrize(
-    ("marks", "taken", "expected"),
-    [("  ++", 2, ((3,), ())), ("  ++", 1, ((), (3,))), ("  +-", 1, ((3,), ())), ("  ++", None, ((), ()))],
+    ("marks", "taken", "partial"),
+    [("  ++", 2, []), ("  ++", 1, [3]), ("  +-", 1, [3]), ("  ++", None, [])],
     ids=["both ways", "never", "always", "no branch data"],
 )
-def test_a_statement_under_a_condition_on_its_line_counts_as_the_branches_show(
-    path, guard, marks, taken, expected
+def test_a_one_line_if_counts_as_its_condition_and_a_way_not_taken_is_partial(
+    path, guard, marks, taken, partial
 ):
     lines = coverage_of({path: marks}).files[path]
     lines = lines.with_branches(lambda: {3: Branches(taken, 2)}) if taken else lines
     change = change_of({path: function(path, "stop();")}, {path: function(path, guard, "stop();")})
     (result,) = judge(change, Measurement(Coverage({path: lines})), CoveragePolicy()).files
-    assert (result.covered, result.missing) == expected
+    assert (result.covered, [each.line for each in result.partial]) == ((3,), partial)
 
 
 @pytest.mark.parametrize("path", ["a.py", "a.rb"])

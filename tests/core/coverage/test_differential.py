@@ -21,6 +21,7 @@ from tests.support.reports import report
 from tests.support.tools import needs
 
 SEEDS = range(int(os.environ.get("DIFFERENTIAL_SEEDS", "60")))
+UNDER_A_CONDITION = ("one-line if", "one-line guard", "one-line loop")
 RUN_PYTHON = """
 import builtins, json, pathlib, runpy
 ran = []
@@ -92,6 +93,8 @@ def assert_true_verdicts(root, programs, report_name, undecidable=()):
                 is_open = kind in undecidable or number in program.after_a_throw
                 allowed = [{"missing"}, *([{"unproven"}] if is_open else [])]
                 allowed += [set()] if kind == "lambda" else []  # it is missed on the line of its call
+                if kind in UNDER_A_CONDITION and lines & {each.line for each in file.partial}:
+                    allowed.append({"covered"})  # the condition ran, and the way not taken is shown
                 is_right = not is_changed or verdict in allowed or not (verdict or lines & added[file.path])
             if not is_right:
                 faults.append(f"{root}/{file.path}:{min(lines)} {kind}, ran: {has_run}, verdict: {verdict}")
@@ -101,12 +104,10 @@ def assert_true_verdicts(root, programs, report_name, undecidable=()):
 
 def test_a_python_statement_that_never_ran_is_never_covered_or_spared(tmp_path):
     programs = write_programs(tmp_path, "py", RUN_PYTHON)
-    for arguments in (["run", "--source=src", "run.py"], ["xml"], ["lcov"]):
+    for arguments in (["run", "--branch", "--source=src", "run.py"], ["xml"], ["lcov"]):
         run(tmp_path, sys.executable, "-m", "coverage", *arguments)
     for name in ("coverage.xml", "coverage.lcov"):
-        assert_true_verdicts(
-            tmp_path, programs, name, undecidable=("lambda", "one-line function", "one-line if")
-        )
+        assert_true_verdicts(tmp_path, programs, name, undecidable=("lambda", "one-line function"))
 
 
 @needs("npx")
