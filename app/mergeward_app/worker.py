@@ -14,6 +14,7 @@ from mergeward_app.fleet.schedules import tick
 from mergeward_app.fleet.unblock import unblock
 from mergeward_app.github import GitHubError, RateLimited
 from mergeward_app.pipeline.intake.backfill import work_backfill
+from mergeward_app.pipeline.intake.daily import work_daily
 from mergeward_app.pipeline.intake.inbox import work_inbox
 from mergeward_app.pipeline.intake.redelivery import work_redelivery
 from mergeward_app.pipeline.publish.check_runs import work_publish
@@ -43,6 +44,7 @@ HANDLERS: Mapping[JobKind, Handler] = {
     kinds.RECONCILE: work_reconcile,
     kinds.REDELIVER: work_redelivery,
     kinds.BACKFILL: work_backfill,
+    kinds.DAILY: work_daily,
     kinds.EXPIRE: work_retention,
     kinds.FLEET_SCHEDULES: tick,
     kinds.FLEET_UNBLOCK: unblock,

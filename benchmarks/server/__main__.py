@@ -3,12 +3,15 @@
 import argparse
 from collections.abc import Callable, Iterator
 
-from benchmarks.server import backfill, intake, scale, verdicts
+from benchmarks.server import backfill, intake, reuse, scale, verdicts
 from benchmarks.server.row import Row
 
 BENCHMARKS: dict[str, Callable[[], Iterator[Row]]] = {
     "suite": verdicts.suite,
     "large": verdicts.large_repository,
+    "docs": reuse.docs_only,
+    "monorepo": reuse.monorepo,
+    "tracing": reuse.tracing,
     "calls": verdicts.api_calls,
     "intake": intake.intake,
     "memory": intake.memory,

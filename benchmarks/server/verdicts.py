@@ -5,7 +5,7 @@ import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from benchmarks.cluster import Cluster, running_cluster
@@ -44,12 +44,8 @@ CHECK = "name: Check\ndescription: Passes\ntargets: {regex: '.*'}\nscript: 'true
 def suite() -> Iterator[Row]:
     with running_cluster() as cluster:
         pull = _warm(cluster, PYTHON)
-        checkout, venv = cluster.folder / "checkout", cluster.folder / "venv"
-        _run("git", "clone", pull.repo.history.path, checkout)
-        _run(sys.executable, "-m", "uv", "venv", venv)
-        _run(sys.executable, "-m", "uv", "pip", "install", "--compile-bytecode", "-p", venv, "pytest-cov")
-        command = (venv / "bin/python", "-m", "pytest", "--cov=shop", "--cov-report=xml")
-        ours, bare = _in_turns(cluster, pull, lambda: _run(*command, cwd=checkout))
+        checkout, command = ready_pytest(cluster, pull)
+        ours, bare = _in_turns(cluster, pull, lambda: timed_run(*command, cwd=checkout))
     yield Row("Verdict on a 5 s suite, against the bare command", "s", ours, bare, at_most=1.15)
 
 
@@ -64,7 +60,7 @@ def large_repository() -> Iterator[Row]:
         checkout = cluster.folder / "checkout"
 
         def clone() -> float:
-            seconds = _run("git", "clone", pull.repo.history.path, checkout)
+            seconds = timed_run("git", "clone", pull.repo.history.path, checkout)
             shutil.rmtree(checkout)
             return seconds
 
@@ -76,30 +72,42 @@ def api_calls() -> Iterator[Row]:
     with running_cluster(files={f"checks/check-{number}.yaml": CHECK for number in range(5)}) as cluster:
         pull = _warm(cluster, TRIVIAL)
         cluster.fake_github.calls.clear()
-        _push(cluster, pull)
+        timed_push(cluster, pull)
         calls = sum(count for name, count in cluster.fake_github.calls.items() if not name.startswith("git/"))
         check_runs = len(pull.repo.runs(pull.sha))
     what = f"API calls for a push with {check_runs} Check Runs, against 2 each plus 4"
     yield Row(what, "calls", calls, 2 * check_runs + 4, at_most=1)
 
 
+def ready_pytest(cluster: Cluster, pull: FakePull) -> tuple[Path, Sequence[str | Path]]:
+    """A checkout, and the command that a developer would run there."""
+    checkout, venv = cluster.folder / "checkout", cluster.folder / "venv"
+    timed_run("git", "clone", pull.repo.history.path, checkout)
+    timed_run(sys.executable, "-m", "uv", "venv", venv)
+    timed_run(sys.executable, "-m", "uv", "pip", "install", "--compile-bytecode", "-p", venv, "pytest-cov")
+    command = (venv / "bin/python", "-m", "pytest", "--cov=shop", "--cov-report=xml")
+    return checkout, command
+
+
 def _warm(cluster: Cluster, files: dict[str, str]) -> FakePull:
     pull = cluster.fake_github.create_repository("shop", files).open_pull({"NEWS.md": "A change\n"})
     cluster.verdict(pull)
-    _push(cluster, pull)
+    timed_push(cluster, pull)
     return pull
 
 
 def _in_turns(cluster: Cluster, pull: FakePull, baseline: Callable[[], float]) -> tuple[float, float]:
     baseline()
-    rounds = [(_push(cluster, pull), baseline()) for _ in range(ROUNDS)]
+    rounds = [(timed_push(cluster, pull), baseline()) for _ in range(ROUNDS)]
     return statistics.median(ours for ours, _ in rounds), statistics.median(bare for _, bare in rounds)
 
 
-def _push(cluster: Cluster, pull: FakePull) -> float:
-    """Every push has a tree of its own, so that nothing is reused."""
+def timed_push(cluster: Cluster, pull: FakePull, files: dict[str, str] | None = None) -> float:
+    """By default it edits the source, so that nothing is reused."""
     with cluster.fake_github.webhooks.held() as deliveries:
-        pull.push({"shop/cart.py": f"def total(prices):\n    return sum(prices) + {time.time_ns()}\n"})
+        pull.push(
+            files or {"shop/cart.py": f"def total(prices):\n    return sum(prices) + {time.time_ns()}\n"}
+        )
     began = time.perf_counter()
     for delivery in deliveries:
         cluster.fake_github.webhooks.send(delivery)
@@ -112,7 +120,7 @@ def _push(cluster: Cluster, pull: FakePull) -> float:
     return seconds
 
 
-def _run(*argv: str | Path, cwd: Path | None = None) -> float:
+def timed_run(*argv: str | Path, cwd: Path | None = None) -> float:
     began = time.perf_counter()
     subprocess.run(argv, cwd=cwd, check=True, capture_output=True)
     return time.perf_counter() - began

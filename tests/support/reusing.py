@@ -36,6 +36,7 @@ class ScopedCache:
 class Judged:
     results: dict  # by gate
     log: str
+    cases: list  # each test's name and outcome
 
     @property
     def tests(self):
@@ -49,7 +50,7 @@ class Judged:
     @property
     def verdict(self):
         """All that must be the same whether or not anything was reused."""
-        found = {}
+        found = {"cases": self.cases}
         if tests := self.results.get(TESTS):
             counts = [(each.folder, each.passed, each.failed, each.skipped) for each in tests.suites]
             found[TESTS] = tests.outcome, counts, [(each.name, each.label) for each in tests.failures]
@@ -118,4 +119,17 @@ class App(Machine):
             for write in evaluation.cache_writes:
                 cache.write(*write)
         results = {gate.key: each.result for gate, each in zip(gates, evaluations, strict=True)}
-        return Judged(results, "".join(self._log[start:]))
+        suites = (suite for evaluation in evaluations for suite in evaluation.test_cases)
+        cases = [(each.suite.folder, case.name, case.outcome) for each in suites for case in each.cases]
+        return Judged(results, "".join(self._log[start:]), cases)
+
+
+def scripted(checks, policy=""):
+    """A project that needs no toolchain. Its tests are a shell script, and its one source file is covered."""
+    report = "printf 'SF:src/a.c\\nDA:1,1\\nend_of_record\\n' >lcov.info"
+    return {
+        ".mergeward.yml": f"coverage:\n  command: sh -e tests/run.sh\n  reports: [lcov.info]\n{policy}",
+        "tests/run.sh": f"{checks}\n{report}\n",
+        "src/a.c": "run();\n",
+        "README.md": "A shop\n",
+    }

@@ -13,6 +13,7 @@ COMMENT = JobKind("comment", Lane.API)  # repository/pull request
 RECONCILE = JobKind("reconcile", Lane.API, at_start=True)
 REDELIVER = JobKind("redeliver", Lane.API, at_start=True)
 BACKFILL = JobKind("backfill", Lane.API, at_start=True)
+DAILY = JobKind("daily", Lane.API, at_start=True)
 EXPIRE = JobKind("expire", Lane.API, at_start=True)
 
 FLEET_SCHEDULES = JobKind("fleet-schedules", Lane.API, at_start=True)

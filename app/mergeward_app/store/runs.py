@@ -146,25 +146,25 @@ class StoredGate:
     finished_at: float | None = None
 
 
-async def _where(tx: Tx, *conditions: ColumnElement[bool]) -> list[Run]:
+async def matching(tx: Tx, *conditions: ColumnElement[bool]) -> list[Run]:
     """Newest first."""
     query = select_fields(Run, runs, is_current=runs.c.standing).where(*conditions)
     return [Run(*row) for row in await tx.execute(query.order_by(runs.c.id.desc()))]
 
 
 async def get(tx: Tx, run_id: int) -> Run | None:
-    return next(iter(await _where(tx, runs.c.id == run_id)), None)
+    return next(iter(await matching(tx, runs.c.id == run_id)), None)
 
 
 async def current(tx: Tx, repository_id: int, **columns: object) -> list[Run]:
     """The newest run of each open pull request, merge group and observed branch."""
     matches = (runs.c[name] == value for name, value in columns.items())
-    return await _where(tx, runs.c.repository_id == repository_id, runs.c.standing, *matches)
+    return await matching(tx, runs.c.repository_id == repository_id, runs.c.standing, *matches)
 
 
 async def on_commit(tx: Tx, repository_id: int, head_sha: str) -> list[Run]:
     """Newest first, current or not."""
-    return await _where(tx, runs.c.repository_id == repository_id, runs.c.head_sha == head_sha)
+    return await matching(tx, runs.c.repository_id == repository_id, runs.c.head_sha == head_sha)
 
 
 async def add(

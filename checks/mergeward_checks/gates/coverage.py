@@ -114,4 +114,5 @@ def _cache_writes(measured: Measured, tested: str, inputs: Inputs) -> tuple[Cach
     coverage = None if measured.measurement.problem else measured.measurement.coverage
     key = CacheKey(inputs.git.tree_id(tested), measured.cache_key or "merge", private=bool(measured.merge))
     # None removes the entry: a tree that broke on a re-run must not pass on its earlier result.
-    return (CacheWrite(key, coverage.dumps() if coverage else None),)
+    own = CacheWrite(key, coverage.dumps() if coverage else None)
+    return (own,) if inputs.policy.tests_enabled else (own, *measured.cache_writes)

@@ -67,6 +67,7 @@ def _linters(inputs: Inputs) -> "Sequence[Linter]":
 
 
 def _lint(inputs: Inputs, cached: _CachedFindings) -> QualityResult | None:
+    from mergeward_checks.gates.records import Records
     from mergeward_checks.linters import lint, lint_branch
     from mergeward_core.findings.gate import decide
 
@@ -78,6 +79,10 @@ def _lint(inputs: Inputs, cached: _CachedFindings) -> QualityResult | None:
         return decide({}, policy.fail_on, problems=[error.problem])
     for linter in found:
         linter.install_afresh = inputs.rerun
+    records = Records.of(inputs, inputs.workspace, private=True)
     if change := inputs.change:
-        return lint(change, found, inputs.workspace, policy, cache, inputs.policy)
-    return lint_branch(inputs.head, found, inputs.workspace, policy, cache, inputs.policy)
+        result = lint(change, found, inputs.workspace, policy, cache, inputs.policy, records)
+    else:
+        result = lint_branch(inputs.head, found, inputs.workspace, policy, cache, inputs.policy, records)
+    cached.writes += records.writes if records else ()
+    return result

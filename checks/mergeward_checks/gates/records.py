@@ -7,7 +7,7 @@ as an archive of unlocked dependencies does.
 
 import hashlib
 import json
-from collections.abc import Collection, Iterator, Set
+from collections.abc import Iterator, Sequence, Set
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cached_property
@@ -16,12 +16,15 @@ from typing import NamedTuple, Self
 from mergeward_checks.gates.cache import Cache, CacheKey, CacheWrite
 from mergeward_checks.gates.inputs import Inputs
 from mergeward_checks.workspace.protocol import Machine, Workspace
+from mergeward_core.base.errors import CannotEvaluate
 from mergeward_core.results.reuse.footprint import Footprint
 from mergeward_core.results.reuse.record import Record
 from mergeward_core.results.reuse.snapshot import Snapshot
 
 _FORMAT = 1  # raise it when a record would mean something else
 _RECORD, _OF_BRANCHES, _OF_PULL = "record", "latest record", "own latest record"
+# Of the tracer's own time. The traced command loses a third as much again, which makes 10%.
+_MOST_SHARE, _NEGLIGIBLE_SECONDS = 0.075, 1
 
 
 class _Entry(NamedTuple):
@@ -29,6 +32,7 @@ class _Entry(NamedTuple):
     record: str = ""  # its digest; none where the run left no record
     failed: bool = False
     costly: bool = False  # tracing took too large a share of the run's time
+    only_for: str = ""  # the commit whose history it read
 
 
 class Records:
@@ -64,7 +68,7 @@ class Records:
         for entry in self._candidates(name, audit):
             if entry.failed:  # it may have shown that an older record misses something
                 return "it failed in its last run"
-            hit = self._cache.get(CacheKey(_RECORD, entry.record)) if entry.record else None
+            hit = self._cache.get(CacheKey(_RECORD, entry.record, private=True)) if entry.record else None
             if record := Record.loads(hit.content) if hit else None:
                 reasons.append(self._difference(record, plan, snapshot))
                 if not reasons[-1]:
@@ -75,6 +79,11 @@ class Records:
     def is_costly(self, name: object) -> bool:
         return any(entry.costly for entry in self._candidates(name, audit=False))
 
+    def read_other_history(self, name: object) -> bool:
+        """Whether the last run of the head's tree was of another commit, and could tell."""
+        entry = self._entry(self._of_head(name))
+        return bool(entry and entry.only_for not in ("", self._inputs.head_sha))
+
     def reused(self, name: object) -> None:
         """What `find` gave holds for the head's tree too."""
         self._write(self._of_head(name), self._found[name])
@@ -83,21 +92,27 @@ class Records:
         self,
         name: object,
         plan: object,
-        steps: Collection[Footprint],
+        steps: Sequence[Footprint],
         result: bytes,
+        seconds: float,
         *,
         left: Set[str] = frozenset(),
         beside: Set[str] = frozenset(),
-        costly: bool = False,
     ) -> str:
-        """Records a passing run of the head. Says why not, if anything that it depends on is unknown."""
+        """Records a passing run of the head that took `seconds`. Says why not, if anything is unknown.
+
+        The last of `steps` is the one that gave the result.
+        """
+        cost = steps[-1].seconds if steps else 0
+        costly = cost > max(_MOST_SHARE * seconds, _NEGLIGIBLE_SECONDS) or self.is_costly(name)
         paths = sorted({path for step in steps for path in step.machine})
         unknown = min(
             (step.unknown for step in steps if step.unknown), default="" if steps else "it was not traced"
         )
         fingerprint = None if unknown else self.machine.fingerprint(paths)
         if not fingerprint:
-            self._point(name, _Entry(self._today, costly=costly))
+            only_for = self._inputs.head_sha if any(step.is_of_commit for step in steps) else ""
+            self._point(name, _Entry(self._today, costly=costly, only_for=only_for))
             return unknown or "the machine's programs changed while it ran"
         asked = {question: step.snapshot for step in steps for question in step.questions}
         answers = {question: asked[question].answer(question) for question in sorted(asked)}
@@ -141,7 +156,10 @@ class Records:
             commits = [git.merge_base(inputs.base_sha, inputs.head_sha), inputs.base_sha]
         else:
             commits = list(git.parents(inputs.head_sha)[:1])
-        return list(map(git.tree_id, commits))
+        try:
+            return list(map(git.tree_id, commits))
+        except CannotEvaluate:  # a shallow history lacks the parent
+            return []
 
     def _entry(self, key: CacheKey) -> _Entry | None:
         if key not in self._read:

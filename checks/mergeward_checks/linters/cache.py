@@ -24,12 +24,20 @@ def cache_key(tool: str, version: str, tree: Overlay) -> str:
 
 
 def store(cache: FindingCache, key: str, findings: Iterable[Finding]) -> None:
-    cache.put(key, zlib.compress(json.dumps([vars(finding) for finding in findings]).encode()))
+    cache.put(key, dump_findings(findings))
 
 
 def load(cache: FindingCache, key: str) -> list[Finding] | None:
+    return load_findings(cache.get(key) or b"")
+
+
+def dump_findings(findings: Iterable[Finding]) -> bytes:
+    return zlib.compress(json.dumps([vars(finding) for finding in findings]).encode())
+
+
+def load_findings(stored: bytes) -> list[Finding] | None:
     """A damaged entry is a miss."""
     try:
-        return [Finding(**fields) for fields in json.loads(zlib.decompress(cache.get(key) or b""))]
+        return [Finding(**fields) for fields in json.loads(zlib.decompress(stored))]
     except (zlib.error, ValueError, TypeError):
         return None

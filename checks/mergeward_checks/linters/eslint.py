@@ -46,10 +46,15 @@ class ESLint(Linter):
         owners = {_owner(tree, folder) or "" for folder in self._present(tree)}
         for folder in {install_root(tree, owner): owner for owner in sorted(owners)}.values():
             env = self._variables_of_tests(workdir, tree, folder)
-            install_dependencies(workdir, tree, folder, env, timeout=TIMEOUT, afresh=self.install_afresh)
+            install_dependencies(
+                workdir, tree, folder, env, self.observer, timeout=TIMEOUT, afresh=self.install_afresh
+            )
         self.install_afresh = False  # the merge base may use what the head has just installed
         self._versions = {folder: self._version(workdir, folder) for folder in self._present(tree)}
         return " ".join(sorted(set(self._versions.values())))
+
+    def options(self, tree: Tree) -> object:
+        return [(folder, flat, self._extensions(folder)) for folder, flat in self._present(tree).items()]
 
     def run(self, workdir: Workdir, tree: Tree) -> Iterator[Finding]:
         projects = self._present(tree)

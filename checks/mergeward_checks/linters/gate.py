@@ -9,7 +9,9 @@ from mergeward_checks.linters.cache import FindingCache, cache_key, load, store
 from mergeward_checks.linters.linter import Linter
 from mergeward_checks.linters.overlay import Overlay, with_base_settings
 from mergeward_checks.linters.project_toolchains import project_suites, project_toolchains
+from mergeward_checks.linters.reuse import LintReuse, RecordStore
 from mergeward_checks.provision.toolchains import provide_toolchains
+from mergeward_checks.workspace.observing import INSTALLERS, Observer
 from mergeward_checks.workspace.protocol import Workspace
 from mergeward_core.base.errors import CannotEvaluate, Problem
 from mergeward_core.base.text import readable
@@ -20,9 +22,11 @@ from mergeward_core.findings.result import Finding, QualityResult
 from mergeward_core.policy.model import FailOn, Policy, QualityPolicy
 from mergeward_core.project.tree import Tree
 from mergeward_core.results.plan import Timing
+from mergeward_core.results.reuse.observing import ObservedTree
 
 _NAMED_FILES = 5
 _DEFAULTS = Policy()
+_MERGE_BASE = "the merge base"
 
 
 def lint(
@@ -32,8 +36,9 @@ def lint(
     policy: QualityPolicy,
     cache: FindingCache | None = None,
     project: Policy = _DEFAULTS,
+    records: RecordStore | None = None,
 ) -> QualityResult:
-    session = LintSession(workspace, cache, project)
+    session = LintSession(workspace, cache, project, records)
     return session.verdict(linters, lambda linter: session.on_change(linter, change), policy.fail_on)
 
 
@@ -44,9 +49,10 @@ def lint_branch(
     policy: QualityPolicy,
     cache: FindingCache | None = None,
     project: Policy = _DEFAULTS,
+    records: RecordStore | None = None,
 ) -> QualityResult:
     """Counts the findings, and leaves them in the cache for the pull requests that start here."""
-    session = LintSession(workspace, cache, project)
+    session = LintSession(workspace, cache, project, records)
     return session.verdict(
         linters, lambda linter: session.on_branch(linter, head), policy.fail_on, ON_A_BRANCH
     )
@@ -57,10 +63,12 @@ class LintSession:
     workspace: Workspace
     cache: FindingCache | None
     project: Policy  # for the toolchains that it names
+    records: RecordStore | None = None  # for reusing the head's findings
     timings: list[Timing] = field(default_factory=list)
     overridden: set[str] = field(default_factory=set)  # edited by the change, and linted as the base has them
     base_problems: dict[str, Problem] = field(default_factory=dict)  # by linter
     toolchain_notes: set[str] = field(default_factory=set)
+    reuse_notes: list[str] = field(default_factory=list)
 
     def verdict(
         self,
@@ -80,7 +88,12 @@ class LintSession:
             fail_on,
             problems=problems,
             base_problems=list(self.base_problems.values()),
-            notes=[*map(no_base_note, self.base_problems), *self._notes(), *sorted(self.toolchain_notes)],
+            notes=[
+                *map(no_base_note, self.base_problems),
+                *self._notes(),
+                *sorted(self.toolchain_notes),
+                *self.reuse_notes,
+            ],
             ungated=ungated,
         )
         return replace(result, linters=tuple(linter.name for linter in linters), timings=tuple(self.timings))
@@ -111,26 +124,65 @@ class LintSession:
         if known is not None:
             self.workspace.log(f"Using the stored findings of {linter.name} at the merge base")
             return known
-        return self._run(linter, base, "the merge base", keep=True)[1]
+        return self._run(linter, base, _MERGE_BASE, keep=True)[1]
 
     def _run(self, linter: Linter, tree: Overlay, where: str, *, keep: bool) -> tuple[str, list[Finding]]:
-        """Each run has a checkout of its own, since a linter may rewrite files."""
         step = f"{linter.name} on {where}"
         self.workspace.log(f"Running {step} ({tree.sha[:7]})")
         started = time.monotonic()
+        records = None if where == _MERGE_BASE else self.records
+        reuse = LintReuse(records, linter, tree) if records else None
         try:
-            with self.workspace.open(tree.sha) as bare:
-                tree.apply(bare)
-                linter.suites = project_suites(linter, tree, self.project)
-                provided = provide_toolchains(bare, project_toolchains(linter, tree, self.project), "")
-                self.toolchain_notes.update(provided.notes)
-                workdir = provided.over(bare)
-                version = linter.prepare(workdir, tree)
-                findings = list(linter.run(workdir, tree))
+            version, findings = self._lint_undisturbed(linter, tree, reuse)
+        except CannotEvaluate:
+            if reuse:
+                reuse.failed()
+            raise
         finally:
             self.timings.append(Timing(step, time.monotonic() - started))
         if keep and self.cache is not None:
             store(self.cache, cache_key(linter.name, version, tree), findings)
+        return version, findings
+
+    def _lint_undisturbed(
+        self, linter: Linter, tree: Overlay, reuse: LintReuse | None
+    ) -> tuple[str, list[Finding]]:
+        """A linter may skip a file for which tracing made a call fail, and not say so."""
+        try:
+            found = self._lint(linter, tree, reuse)
+            if not (reuse and reuse.is_disturbed):
+                return found
+        except CannotEvaluate:
+            if not (reuse and reuse.is_disturbed):
+                raise
+        self.workspace.log(f"Running {linter.name} again untraced, since a signal interrupted a traced call")
+        return self._lint(linter, tree, None)
+
+    def _lint(self, linter: Linter, tree: Overlay, reuse: LintReuse | None) -> tuple[str, list[Finding]]:
+        """Each run has a checkout of its own, since a linter may rewrite files."""
+        linter.observer = observer = reuse.observer if reuse else Observer()
+        with self.workspace.open(tree.sha) as opened:
+            tree.apply(opened)
+            bare, observed = observer.watch(opened), ObservedTree(tree, observer.note)
+            linter.suites = project_suites(linter, tree, self.project)
+            with observer.step(linter.name, INSTALLERS):
+                provided = provide_toolchains(bare, project_toolchains(linter, tree, self.project), "")
+                self.toolchain_notes.update(provided.notes)
+                workdir = provided.over(bare)
+                version = linter.prepare(workdir, observed)
+            variables = [suite.needs.env for suite in linter.suites]  # its install may get them
+            plan = version, linter.options(tree), provided.env, provided.path, variables
+            found = reuse.find(plan) if reuse else ""
+            if not isinstance(found, str):
+                self.reuse_notes.append(found[0].describe_reuse(linter.name))
+                return version, found[1]
+            if found:
+                self.workspace.log(f"{linter.name} runs: {found}.")
+            started = time.monotonic()
+            with observer.step(linter.name, linter.tools):
+                findings = list(linter.run(workdir, observed))
+        if reuse and (unknown := reuse.keep(plan, findings, time.monotonic() - started)):
+            self.workspace.log(f"{linter.name} cannot be reused later: {unknown}.")
         return version, findings
 
     def _notes(self) -> list[str]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from mergeward_checks.linters.linter import Linter, project_folders
 from mergeward_checks.linters.running import LinterOutput
+from mergeward_checks.workspace.observing import Tools
 from mergeward_checks.workspace.protocol import Command, Workdir
 from mergeward_core.base.errors import CannotEvaluate, Problem
 from mergeward_core.findings.result import Finding
@@ -33,6 +34,7 @@ _REPORT = "golangci-lint.sarif"
 
 class Golangci(Linter):
     name = "golangci-lint"
+    tools = Tools(caches=["go-build", "go-modules"], finders=["go"], restart_calls=True)
 
     def is_configured(self) -> bool:
         return bool(_modules(self.base))

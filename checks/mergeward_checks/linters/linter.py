@@ -4,6 +4,7 @@ import posixpath
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+from mergeward_checks.workspace.observing import UNKNOWN_TOOLS, Observer, Tools
 from mergeward_checks.workspace.protocol import Workdir
 from mergeward_core.findings.result import Finding
 from mergeward_core.findings.settings import Keys
@@ -17,11 +18,17 @@ class Linter(ABC):
     name: str
     # By file name, the parts that are this linter's settings in files that hold other things too.
     shared: Mapping[str, Keys] = {}
+    tools: Tools = UNKNOWN_TOOLS  # those that `run` starts
 
     def __init__(self, base: Tree) -> None:
         self.base = base  # the base branch, whose settings both sides run with
         self.install_afresh = False  # whether the next install must come from no archive
         self.suites: Sequence[Suite] = ()  # of the side that is being linted
+        self.observer = Observer()  # of that side's workdir
+
+    def options(self, tree: Tree) -> object:
+        """What `run` takes from the base other than through `tree`. Reuse needs it to be the same."""
+        return None
 
     @abstractmethod
     def is_configured(self) -> bool:

@@ -9,6 +9,7 @@ from typing import Any
 from mergeward_checks.linters.linter import Linter, beside, outermost, project_folders
 from mergeward_checks.linters.python_tools import installed_version, pinned, requirement, tool_command
 from mergeward_checks.linters.running import LinterOutput
+from mergeward_checks.workspace.observing import Tools
 from mergeward_checks.workspace.protocol import Workdir
 from mergeward_core.base.text import readable
 from mergeward_core.findings.result import Finding
@@ -25,6 +26,7 @@ _SKIPPED = re.compile(r"^(?:warning|error): Failed to (?:lint|parse) (.+?)(?::\d
 
 class Ruff(Linter):
     name = "ruff"
+    tools = Tools(downloads=True, finders=["ruff"], restart_calls=True)  # uv may fetch it again
     shared = {"pyproject.toml": ("tool.ruff",)}  # noqa: RUF012
 
     def is_configured(self) -> bool:

@@ -26,9 +26,7 @@ class Tracing:
 
     file: str  # as the command sees it
     checkout: str
-    sweepers: Sequence[
-        str
-    ] = ()  # programs that run none of the project's code, and `stat` only to find files
+    finders: Sequence[str] = ()  # programs that run none of the project's code, and `stat` only to find files
 
 
 @dataclass(frozen=True)

@@ -204,7 +204,9 @@ class Host:
             cancel, log, variables, find_submodule, self.packages, read_submodules, withheld
         )
         machine = (
-            SandboxedMachine(lambda: self._sandbox, variables, self.packages) if self.sandboxed else None
+            SandboxedMachine(lambda: self._sandbox, variables, self.packages, fork)
+            if self.sandboxed
+            else None
         )
         return _HostWorkspace(context, lambda sha: self._workdir(mirror, scope, fork, context, sha), machine)
 

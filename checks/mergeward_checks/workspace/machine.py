@@ -14,6 +14,7 @@ from mergeward_checks.sandbox.bubblewrap import Sandbox
 from mergeward_checks.sandbox.toolchains import SYSTEM
 from mergeward_checks.workspace.packages import PackageCache
 
+_VERSION = version("mergeward")
 _BYTECODE = "__pycache__"  # the machine's own Python writes it at any time, and checks it against the source
 
 
@@ -25,10 +26,14 @@ class SandboxedMachine:
     """Implements Machine. Files are known by size and time, which machines made from one image share."""
 
     def __init__(
-        self, sandbox: Callable[[], Sandbox], variables: Mapping[str, str], packages: PackageCache | None
+        self,
+        sandbox: Callable[[], Sandbox],
+        variables: Mapping[str, str],
+        packages: PackageCache | None,
+        for_fork: bool,
     ) -> None:
         self._sandbox, self._variables, self._packages = sandbox, variables, packages
-        self._began = time.time()
+        self.for_fork, self._began = for_fork, time.time()
 
     @cached_property
     def folders(self) -> list[str]:
@@ -58,7 +63,7 @@ class SandboxedMachine:
         programs = [*(f"{folder}/" for folder in tools.path), *map(str, (tools.uv, *tools.extras.values()))]
         variables = sorted({**sandbox.environment, **tools.variables, **self._variables}.items())
         states = [(path, list(self._states(path))) for path in programs]
-        return _digest((version("mergeward"), variables, sandbox.limits, bool(self._packages), states))
+        return _digest((_VERSION, variables, sandbox.limits, bool(self._packages), states))
 
     def _states(self, path: str) -> Iterator[object]:
         yield self._state(path)

@@ -24,7 +24,7 @@ class Tools:
 
     downloads: bool = False  # they use the network and the cache only to get packages
     caches: Collection[str] = ()  # folders of the cache whose files are decided by their names
-    sweepers: Sequence[str] = ()  # those that run none of the project's code, and `stat` only to find files
+    finders: Sequence[str] = ()  # those that run none of the project's code, and `stat` only to find files
     restart_calls: bool = False  # signals interrupt their system calls all the time, and none fails for it
 
 
@@ -114,12 +114,12 @@ class Observer:
         if not (step and tools):
             return workdir.run(command)
         name = f"trace-{next(self._numbers)}"
-        tracing = Tracing(join(workdir.scratch.path, name), workdir.checkout.path, tools.sweepers)
+        tracing = Tracing(join(workdir.scratch.path, name), workdir.checkout.path, tools.finders)
         done = workdir.run(replace(command, tracing=tracing))
         trace = _read(workdir, name)
         if done.timed_out or done.over_limit or (tools.restart_calls and not trace.lost):
             trace = replace(trace, disturbed=False)
-        if tools.downloads:  # that is done once, and says nothing of what later runs will cost
+        if tools is INSTALLERS:  # a download is done once, and says nothing of what later runs will cost
             trace = replace(trace, seconds=0)
         step.add_trace(trace, [""] if tools.downloads else tools.caches)
         if done.used_network and not tools.downloads:

@@ -136,6 +136,10 @@ class Machine(Protocol):
     def folders(self) -> Sequence[str]:
         """The machine's own that commands see."""
 
+    @property
+    def for_fork(self) -> bool:
+        """A fork gets no private submodule."""
+
     def fingerprint(self, paths: Sequence[str]) -> str | None:
         """Differs if the variables, the settings, a program on PATH or one of the paths does.
 

@@ -17,10 +17,10 @@ def shop(tmp_path_factory):
     return Machine(tmp_path_factory.mktemp("tracing"), FILES, network=Network(allow=()))
 
 
-def traced(machine, script, sweepers=()):
+def traced(machine, script, finders=()):
     with machine.workdir() as workdir:
         done = sh(
-            workdir, script, tracing=Tracing(f"{workdir.scratch.path}/trace", workdir.checkout.path, sweepers)
+            workdir, script, tracing=Tracing(f"{workdir.scratch.path}/trace", workdir.checkout.path, finders)
         )
         if not workdir.scratch.glob("trace"):
             return done, LOST
@@ -83,8 +83,8 @@ def test_each_way_to_use_a_path_is_seen(shop, script, path, expected):
     assert (uses(trace, path), trace.lost, done.used_network) == (expected, "", False)
 
 
-def test_a_sweep_sees_only_names_until_it_ends_or_opens_a_file(shop):
-    begin, end = (f"os.access('/mergeward/sweep-{word}', 0)" for word in ("begins", "ends"))
+def test_discovery_sees_only_names_until_it_ends_or_opens_a_file(shop):
+    begin, end = (f"os.access('/mergeward/discovery-{word}', 0)" for word in ("begins", "ends"))
     steps = [begin, "os.stat('docs/a.md')", "os.stat('docs/b.md')", end, "os.stat('docs/b.md')"]
     _, trace = traced(
         shop, in_python("; ".join([*steps, begin, "open('tools/run')", "os.stat('data/c.txt')"]))
@@ -92,8 +92,8 @@ def test_a_sweep_sees_only_names_until_it_ends_or_opens_a_file(shop):
     assert [uses(trace, path) for path in ("docs/a.md", "docs/b.md", "data/c.txt")] == ["N", "SN", "S"]
 
 
-def test_a_named_program_sweeps_and_its_parent_does_not(shop):
-    _, trace = traced(shop, "stat docs/a.md; test -s docs/b.md", sweepers=["stat"])
+def test_a_named_program_only_discovers_and_its_parent_does_not(shop):
+    _, trace = traced(shop, "stat docs/a.md; test -s docs/b.md", finders=["stat"])
     assert [uses(trace, path) for path in ("docs/a.md", "docs/b.md")] == ["N", "S"]
 
 

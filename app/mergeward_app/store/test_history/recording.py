@@ -91,7 +91,8 @@ class _Difference:
             suite = suites.get(key)
             if suite and (case := unmatched[key].pop(name, None)):
                 self.total += 1
-                if passes_to_clear or not outcome == case.outcome != "failed":
+                # A reused pass is no further sign that a flake has gone.
+                if (passes_to_clear and not suite.reused_from) or not outcome == case.outcome != "failed":
                     self._update(id, KnownTest(outcome, passes_to_clear, failed_tree), suite, case)
                 elif time_moved(seconds, case.seconds):
                     self.changed.append({"row": id, "seconds": case.seconds})

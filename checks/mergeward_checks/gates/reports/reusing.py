@@ -11,15 +11,11 @@ from mergeward_checks.workspace.protocol import Workspace
 from mergeward_core.base.errors import MergewardError
 from mergeward_core.coverage.measurement import Measurement
 from mergeward_core.coverage.suite_results import SuiteResult, SuiteResults
-from mergeward_core.render.wording import count
 from mergeward_core.results.cases import Recurrence
 from mergeward_core.results.plan import Plan, Suite, SuiteKey
 from mergeward_core.results.reuse.footprint import Footprint
 from mergeward_core.results.reuse.record import Record
 from mergeward_core.results.reuse.trace import Use
-
-# The traced command itself loses a third as much again, which makes 10%.
-_MOST_SHARE, _NEGLIGIBLE_SECONDS = 0.075, 1
 
 
 class ReusingRun:
@@ -49,7 +45,7 @@ class ReusingRun:
         self._keep(ran, observer, [record for record, _ in spared.values()], spared.keys())
         for key, (record, _) in spared.items():
             self._records.reused(key)
-            self.notes.append(_reused_note(self._suites[key], record))
+            self.notes.append(record.describe_reuse(_title(self._suites[key])))
             self._workspace.log(self.notes[-1])
         # Without the tests gate, coverage's own notes are the only place to say it.
         notes = () if self._inputs.policy.tests_enabled else tuple(self.notes)
@@ -100,16 +96,11 @@ class ReusingRun:
                     own[-1].add(Use.STAT, path)
                 if result.coverage.ambiguous:
                     own[-1].give_up("its report has an ambiguous path")
-            cost, left = own[-1].seconds if own else 0, _left(own)
+            others = observer.steps if self._share_state else observer.depended_on(key)
+            steps, left = [*(each for each in others if each not in own), *own], _left(own)
+            stored, seconds = SuiteResults((result,)).dumps(), result.tests.seconds
             unknown = self._records.keep(
-                key,
-                self._plan_of(suite),
-                observer.steps if self._share_state else observer.depended_on(key),
-                SuiteResults((result,)).dumps(),
-                left=left,
-                beside=everyones - left,
-                costly=cost > max(_MOST_SHARE * result.tests.seconds, _NEGLIGIBLE_SECONDS)
-                or self._records.is_costly(key),
+                key, self._plan_of(suite), steps, stored, seconds, left=left, beside=everyones - left
             )
             if unknown:
                 self._workspace.log(f"{_title(suite)} cannot be reused later: {unknown}.")
@@ -133,6 +124,7 @@ class ReusingRun:
             self._inputs.policy.coverage,
             self._options.strip_prefixes,
             self._records.machine.downloaded() if needs_downloads else None,
+            self._snapshot.has_submodules and self._records.machine.for_fork,
         )
 
     @property
@@ -175,10 +167,3 @@ def _may_be_our_fault(ran: SuiteResults) -> bool:
 
 def _title(suite: Suite) -> str:
     return f"The {suite.ecosystem} suite" + (f" in {suite.folder}" if suite.folder else "")
-
-
-def _reused_note(suite: Suite, record: Record) -> str:
-    return (
-        f"{_title(suite)} was reused from {record.sha[:7]}: the {count(record.files_read, 'file')} that it "
-        "read there, the names that it looked up, and its tools and settings are the same."
-    )

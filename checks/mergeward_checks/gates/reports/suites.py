@@ -7,7 +7,9 @@ from functools import partial
 
 from mergeward_checks.gates.cache import CacheKey, CacheWrite, cached_coverage
 from mergeward_checks.gates.inputs import Inputs, Measured
+from mergeward_checks.gates.records import Records
 from mergeward_checks.gates.reports.attribution import BaseAnswers, Questions, quarantine_of, with_tests
+from mergeward_checks.gates.reports.reusing import ReusingRun
 from mergeward_checks.gates.reports.stopped_files import FilesAtBase, with_stopped_files
 from mergeward_checks.gates.reports.stored_tests import dump_tests, stored_tests, tests_key
 from mergeward_checks.suites import make_plan, measure
@@ -63,8 +65,11 @@ class SuiteReports:
         if self.reason:
             plan = replace(plan, suites=tuple(replace(suite, reason=self.reason) for suite in plan.suites))
         key, quarantine = self._key(plan, inputs), quarantine_of(inputs)
+        records = Records.of(inputs, self.workspace) if plan.suites else None
         # A scan needs the build itself.
-        if not (inputs.rerun or self.sonar) and (found := _reused(inputs, plan, key)):
+        may_reuse = inputs.policy.tests.reuse and not (inputs.rerun or self.sonar)
+        found = _reused(inputs, plan, key) if may_reuse else None
+        if found and not (records and any(records.read_other_history(suite.key) for suite in plan.suites)):
             run_id, measurement = found
             why = f"reused from run {run_id}, which tested the same tree in the same way."
             self.workspace.log(note := f"Coverage was {why}")
@@ -75,12 +80,17 @@ class SuiteReports:
             retries=(lambda id: not quarantine.holds(id)) if inputs.policy.tests_enabled else None,
             install_afresh=inputs.rerun,
         )
-        measurement = measure(plan, self.workspace, inputs.head, inputs.policy.coverage, options)
-        writes: tuple[CacheWrite, ...] = ()
+        writes: list[CacheWrite] = []
+        notes: list[str] = []
+        if records:
+            run = ReusingRun(inputs, plan, self.workspace, records, options)
+            measurement, writes, notes = run.measure(), records.writes, run.notes
+        else:
+            measurement = measure(plan, self.workspace, inputs.head, inputs.policy.coverage, options)
         if inputs.cache and plan.suites:
             content = None if measurement.tests_problem else dump_tests(measurement.suites)
-            writes = (CacheWrite(tests_key(inputs.git.tree_id(inputs.head_sha), key), content),)
-        return Measured(measurement, key, cache_writes=writes), ()
+            writes.append(CacheWrite(tests_key(inputs.git.tree_id(inputs.head_sha), key), content))
+        return Measured(measurement, key, cache_writes=tuple(writes)), tuple(notes)
 
     def _ask_base(self, inputs: Inputs, head: Measurement, questions: Questions) -> BaseAnswers:
         """Only stored failures are trusted: a test that passed can start to fail on an unchanged tree."""

@@ -30,7 +30,7 @@ _AT_FDCWD, _DESCRIPTOR_BITS = 0xFFFFFF9C, 0xFFFFFFFF
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT
 _SHORT_PATH, _LONGEST_PATH, _PAGE, _MOST_LINKS, _MOST_INTERPRETERS = 256, 4096, 4096, 40, 5
 _MOST_ENTRIES = 300_000
-_SWEEP_BEGINS, _SWEEP_ENDS = b"/mergeward/sweep-begins", b"/mergeward/sweep-ends"
+_DISCOVERY_BEGINS, _DISCOVERY_ENDS = b"/mergeward/discovery-begins", b"/mergeward/discovery-ends"
 
 _libc = ctypes.CDLL(None, use_errno=True)
 
@@ -78,7 +78,7 @@ class Tracer:
     def __init__(self, listener: int, orders: "dict[str, Any]") -> None:
         self._listener, self._seccomp = listener, orders["seccomp"]
         self._recorder = recorder = Recorder(
-            os.fsencode(orders["checkout"]), list(map(os.fsencode, orders["sweepers"]))
+            os.fsencode(orders["checkout"]), list(map(os.fsencode, orders["finders"]))
         )
         self._calls = {
             number: [(getattr(recorder, action), *places) for action, *places in uses]
@@ -147,15 +147,15 @@ class Tracer:
 class Recorder:
     """Follows each path as the kernel is about to, and notes the links on the way and the place at the end.
 
-    In a sweep, a runner uses `stat` only to find its files. `sweepers` name the programs that always do.
-    Any other begins a sweep by looking up a marker. Another ends it, as does opening a file of the checkout.
+    In test discovery, a runner uses `stat` only to find its files. `finders` are programs that always do.
+    Any other begins discovery by looking up a marker, and ends it by another or by opening a project's file.
     """
 
-    def __init__(self, checkout: bytes, sweepers: list[bytes]) -> None:
+    def __init__(self, checkout: bytes, finders: list[bytes]) -> None:
         self.entries: set[bytes] = set()
         self.thread = 0  # the one whose call is being noted
-        self._checkout, self._sweepers = checkout + b"/", sweepers
-        self._sweeping: set[int] = set()  # the threads that have said so
+        self._checkout, self._finders = checkout + b"/", finders
+        self._discovering: set[int] = set()  # the threads that have said so
         self._noted: set[object] = set()  # calls that would add nothing if they were made again
         self._folders: dict[bytes, bytes] = {}  # the real path of each that was followed
         self._unsteady = {b"/proc"}  # where a path through it may lead elsewhere the next time
@@ -167,8 +167,8 @@ class Recorder:
         self.entries.add(b"?" + why)
 
     def note(self, action: "Callable[[bytes, int], None]", path: bytes, flags: int) -> None:
-        if self._sweeping and action == self.open and not flags & os.O_DIRECTORY:
-            self._end_sweep_by(path)
+        if self._discovering and action == self.open and not flags & os.O_DIRECTORY:
+            self._end_discovery_by(path)
         if (call := (action, path, flags)) in self._noted or self._is_lost:
             return
         self._is_steady = True
@@ -181,16 +181,16 @@ class Recorder:
             self.lose(b"it used too many paths")
 
     def look_up(self, path: bytes, flags: int) -> None:
-        if path in (_SWEEP_BEGINS, _SWEEP_ENDS):
-            (self._sweeping.add if path == _SWEEP_BEGINS else self._sweeping.discard)(self.thread)
+        if path in (_DISCOVERY_BEGINS, _DISCOVERY_ENDS):
+            (self._discovering.add if path == _DISCOVERY_BEGINS else self._discovering.discard)(self.thread)
             self._is_steady = False
         else:
             self._add(b"N", self._real(path))
 
     def stat(self, path: bytes, flags: int) -> None:
-        is_sweep = self.thread in self._sweeping or self._is_sweeper()
-        self._add(b"N" if is_sweep else b"S", self._real(path))
-        self._is_steady &= not is_sweep  # a test may yet ask the same
+        is_discovery = self.thread in self._discovering or self._is_finder()
+        self._add(b"N" if is_discovery else b"S", self._real(path))
+        self._is_steady &= not is_discovery  # a test may yet ask the same
 
     def open(self, path: bytes, flags: int) -> None:
         if flags & os.O_DIRECTORY:
@@ -257,16 +257,18 @@ class Recorder:
         if kinds[1:]:
             self.entries.add(kinds[1:] + path)
 
-    def _end_sweep_by(self, opened: bytes) -> None:
+    def _end_discovery_by(self, opened: bytes) -> None:
         """The process may be loading the project's code, in any of its threads."""
-        own = [each for each in self._sweeping if os.path.exists(b"/proc/%d/task/%d" % (each, self.thread))]
+        own = [
+            each for each in self._discovering if os.path.exists(b"/proc/%d/task/%d" % (each, self.thread))
+        ]
         if own and self._real(opened).startswith(self._checkout):
-            self._sweeping.difference_update(own)
+            self._discovering.difference_update(own)
 
-    def _is_sweeper(self) -> bool:
-        if not self._sweepers:
+    def _is_finder(self) -> bool:
+        if not self._finders:
             return False
-        return os.readlink(b"/proc/%d/exe" % self.thread).rpartition(b"/")[2] in self._sweepers
+        return os.readlink(b"/proc/%d/exe" % self.thread).rpartition(b"/")[2] in self._finders
 
     def _unsettle(self, path: bytes) -> None:
         """A link is about to appear or vanish at or below the path, at a moment that we do not see."""

@@ -9,6 +9,7 @@ from typing import ClassVar
 from mergeward_checks.suites.ecosystems.protocol import Ecosystem
 from mergeward_checks.suites.ecosystems.session import Finished, SuiteSession
 from mergeward_checks.suites.ecosystems.steps import StepRunner, add_note, suite_of
+from mergeward_checks.workspace.observing import Tools
 from mergeward_core.ci.commands import GO
 from mergeward_core.coverage.reports import Report
 from mergeward_core.project.layout import Layout
@@ -29,6 +30,8 @@ _MODULE = re.compile(r'^module[ \t]+"?([^\s"]+)', re.MULTILINE)
 
 class Go(Ecosystem):
     extensions: ClassVar[tuple[str, ...]] = (".go",)
+    # The build cache goes by the sources' content, and -count=1 keeps results out of it.
+    test_tools = Tools(caches=["go-build", "go-modules"], finders=["go"], restart_calls=True)
 
     @staticmethod
     def detect(layout: Layout) -> Iterator[Suite]:

@@ -54,7 +54,9 @@ class Reads:
     def add_to(self, step: Footprint) -> None:
         """All that `digest` depends on."""
         if self.whole_commit:
-            step.give_up("its install read git's history, or something else that the commit does not hold")
+            step.bind_to_commit(
+                "its install read git's history, or something else that the commit does not hold"
+            )
         for use, paths in ((Use.READ, self.files), (Use.LIST, self.folders)):
             for path in paths:
                 step.add(use, path)

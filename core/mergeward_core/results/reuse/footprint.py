@@ -8,7 +8,6 @@ from mergeward_core.project.paths import inside, relative, upward
 from mergeward_core.results.reuse.snapshot import About, Question, Snapshot
 from mergeward_core.results.reuse.trace import Trace, Use
 
-READ_HISTORY = "it read git's history or index"
 USED_NETWORK = "it used the network"
 _SAME_FOR_EVERY_COMMIT = ("config", "info/exclude", "commondir")  # in .git
 _NO_FILES = ("/dev/", "/proc/")
@@ -38,6 +37,7 @@ class Footprint:
     questions: set[Question] = field(default_factory=lambda: {Question(About.CHECKOUT)})
     machine: set[str] = field(default_factory=set)  # its paths; those of listed folders end in a slash
     unknown: str = ""  # why it may depend on more
+    is_of_commit: bool = False  # it may differ even for another commit of the same tree
     is_incomplete: bool = False  # nor is it known what it wrote
     disturbed: bool = False
     seconds: float = 0  # what tracing cost
@@ -49,6 +49,10 @@ class Footprint:
 
     def give_up(self, why: str) -> None:
         self.unknown = self.unknown or why
+
+    def bind_to_commit(self, why: str = "it read git's history or index") -> None:
+        self.give_up(why)
+        self.is_of_commit = True
 
     def lose(self, why: str) -> None:
         self.give_up(why)
@@ -66,7 +70,7 @@ class Footprint:
                 if inside(path, places.checkout):
                     self.add(use, relative(path, places.checkout))
                 elif inside(path, places.objects):
-                    self.give_up(READ_HISTORY)
+                    self.bind_to_commit()
                 elif inside(path, places.cache):
                     name = relative(path, places.cache)
                     if name and not any(inside(name, folder) for folder in caches):
@@ -87,10 +91,10 @@ class Footprint:
         _, in_git, name = f"/{path}".partition("/.git/")
         if in_git:
             if use in (Use.READ, Use.MOVE) and name not in _SAME_FOR_EVERY_COMMIT:
-                self.give_up(READ_HISTORY)
+                self.bind_to_commit()
             return
         if use is Use.MOVE and path.rpartition("/")[2] == ".git":
-            self.give_up(READ_HISTORY)
+            self.bind_to_commit()
         self.questions.add(self.snapshot.question(use, path))
         if use is Use.REMOVE and path in self.snapshot:
             use = Use.WRITE

@@ -28,9 +28,13 @@ class Record:
         )
         return next((question.describe_change() for question in changed), "")
 
-    @property
-    def files_read(self) -> int:
-        return sum(question.about is About.CONTENT for question in self.answers)
+    def describe_reuse(self, subject: str) -> str:
+        number = sum(question.about is About.CONTENT for question in self.answers)
+        files = "1 file" if number == 1 else f"{number:,} files"
+        return (
+            f"{subject} was reused from {self.sha[:7]}: the {files} that it read there, the names that it "
+            "looked up, and its tools and settings are the same."
+        )
 
     def would_notice(self, left: Set[str]) -> bool:
         """Whether it would see something new among what other suites have now left in the checkout."""

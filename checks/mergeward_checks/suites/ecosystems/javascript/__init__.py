@@ -10,7 +10,7 @@ from mergeward_checks.suites.ecosystems.javascript.v8 import NativeCoverage
 from mergeward_checks.suites.ecosystems.protocol import Ecosystem, Skipped
 from mergeward_checks.suites.ecosystems.session import SuiteContext, SuiteSession
 from mergeward_checks.suites.ecosystems.steps import StepRunner, name_files_not_run, suite_of, without_steps
-from mergeward_checks.workspace.observing import Tools
+from mergeward_checks.workspace.observing import Observer, Tools
 from mergeward_checks.workspace.protocol import Workdir
 from mergeward_core.coverage.reports import Report
 from mergeward_core.project.classify import is_test
@@ -33,10 +33,17 @@ def install_root(tree: Tree, folder: str) -> str:
 
 
 def install_dependencies(
-    workdir: Workdir, tree: Tree, folder: str, env: Mapping[str, str], *, timeout: float, afresh: bool
+    workdir: Workdir,
+    tree: Tree,
+    folder: str,
+    env: Mapping[str, str],
+    observer: Observer,
+    *,
+    timeout: float,
+    afresh: bool,
 ) -> None:
     """Gives the package in the folder its node_modules. Raises CannotEvaluate."""
-    context = SuiteContext(workdir, Layout(tree), timeout, install_afresh=afresh)
+    context = SuiteContext(workdir, Layout(tree), timeout, install_afresh=afresh, observer=observer)
     session = SuiteSession(context, folder, "javascript")
     session.env |= env
     package = JavaScript(session)

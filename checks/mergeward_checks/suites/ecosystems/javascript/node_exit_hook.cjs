@@ -17,5 +17,5 @@ if (process.env.NODE_TEST_CONTEXT) {
   });
 } else {
   // Tells the tracer that this process only looks for test files, until it opens one of the project's.
-  require("fs").existsSync("/mergeward/sweep-begins");
+  require("fs").existsSync("/mergeward/discovery-begins");
 }

@@ -30,17 +30,17 @@ def pytest_configure(config: Any) -> None:
 @pytest.hookimpl(hookwrapper=True, trylast=True)
 def pytest_make_collect_report(collector: Any) -> Any:
     """Tells the tracer while pytest's own code looks through a folder, going by names and types alone."""
-    is_sweep = isinstance(collector, _FOLDERS) and _is_pytests_own(type(collector))
-    if is_sweep:
+    is_discovery = isinstance(collector, _FOLDERS) and _is_pytests_own(type(collector))
+    if is_discovery:
         hooks = (getattr(collector.config.hook, f"pytest_{name}", None) for name in _FINDING_HOOKS)
-        is_sweep = all(
+        is_discovery = all(
             _is_pytests_own(each.function) for hook in filter(None, hooks) for each in hook.get_hookimpls()
         )
-    if is_sweep:
-        os.access("/mergeward/sweep-begins", os.F_OK)
+    if is_discovery:
+        os.access("/mergeward/discovery-begins", os.F_OK)
     yield
-    if is_sweep:
-        os.access("/mergeward/sweep-ends", os.F_OK)
+    if is_discovery:
+        os.access("/mergeward/discovery-ends", os.F_OK)
 
 
 def _is_pytests_own(code: Any) -> bool:
