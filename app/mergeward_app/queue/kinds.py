@@ -4,7 +4,7 @@ from mergeward_app.queue.protocol import JobKind, Lane
 
 INBOX = JobKind("inbox", Lane.API)  # repository
 PLAN = JobKind("plan", Lane.FETCH)  # run
-GATE = JobKind("gate", Lane.WORK)  # run/gate
+GATE = JobKind("gate", Lane.WORK)  # run/gate, or run/gate/number for a part of its suites
 MUTATE = JobKind("mutate", Lane.WORK)  # run
 SNAPSHOT = JobKind("snapshot", Lane.FETCH)  # run/the run that measured it
 PUBLISH = JobKind("publish", Lane.API)  # repository/commit

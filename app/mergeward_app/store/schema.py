@@ -16,6 +16,7 @@ from mergeward_app.store import (  # noqa: F401 (importing a module adds its tab
     listings,
     logs,
     mutations,
+    parts,
     pulls,
     repositories,
     result_cache,

@@ -1,5 +1,6 @@
 """What will run for a commit, and why."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from mergeward_core.results.recipe import NO_RECIPE, Recipe
@@ -67,6 +68,10 @@ class Suite:
     def key(self) -> SuiteKey:
         return self.ecosystem, self.folder
 
+    @property
+    def title(self) -> str:
+        return f"The {self.ecosystem} suite" + (f" in {self.folder}" if self.folder else "")
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -79,3 +84,9 @@ class Plan:
 class Timing:
     step: str
     seconds: float
+    overlaps: bool = False  # it ran beside a longer job
+
+
+def time_spent(timings: Iterable[Timing]) -> float:
+    """Of the time limit."""
+    return sum(timing.seconds for timing in timings if not timing.overlaps)

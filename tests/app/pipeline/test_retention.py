@@ -10,7 +10,7 @@ from mergeward_app.config.settings import Settings
 from mergeward_app.pipeline.intake import enqueue
 from mergeward_app.pipeline.retention import DAY, TABLE_SHARE, work_retention
 from mergeward_app.pipeline.runs import lifecycle
-from mergeward_app.pipeline.runs.log import CHUNK, KEEP, START, open_log
+from mergeward_app.pipeline.runs.log import CHUNK, KEEP, START, Sharing, open_log
 from mergeward_app.queue.protocol import Job
 from mergeward_app.services import open_services
 from mergeward_app.store import deliveries, github_writes, uploads
@@ -110,6 +110,20 @@ async def test_a_log_at_the_limit_is_whole(services):
     async with open_log(services.db, await add_run(services), "loud") as log:
         log.write("y" * KEEP)
     assert len("".join((await left(services, logs.c.text))[1:])) == KEEP
+
+
+async def test_jobs_that_share_a_log_write_whole_lines_and_share_its_size(services):
+    run_id = await add_run(services)
+    async with (
+        open_log(services.db, run_id, "tests", Sharing("api", 2, 1)) as api,
+        open_log(services.db, run_id, "tests", Sharing("web", 2, 1)) as web,
+    ):
+        for log, text in ((api, "one "), (web, "y\n" * KEEP + "no end"), (api, "line\n")):
+            log.write(text)
+            await log.flush()
+    text = "".join(await left(services, logs.c.text))
+    assert text.endswith("[web] y\n[api] one line\n[web] no end\n")
+    assert len(text) < KEEP / 2 + 100
 
 
 async def test_a_branchs_last_result_stays_while_its_next_run_is_under_way(services):

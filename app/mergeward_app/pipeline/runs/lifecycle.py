@@ -6,7 +6,7 @@ from dataclasses import replace
 from mergeward_app.pipeline.runs.job_keys import job_keys
 from mergeward_app.queue.kinds import COMMENT, GATE, MUTATE, PLAN, PUBLISH
 from mergeward_app.queue.protocol import Queue, background
-from mergeward_app.store import approvals, mutations, runs
+from mergeward_app.store import approvals, mutations, parts, runs
 from mergeward_app.store.database import Tx
 from mergeward_app.store.runs import EVERY_GATE, Head, Run
 from mergeward_core.coverage.result import CoverageResult
@@ -89,6 +89,7 @@ async def retire(tx: Tx, queue: Queue, run: Run, reason: str) -> None:
         await queue.cancel(tx, PLAN, str(run.id))
         for stored in await runs.gates_of(tx, run):
             await queue.cancel(tx, GATE, f"{run.id}/{stored.gate.key}")
+        await drop_parts(tx, queue, run)
     elif run.kind == "pull_request":
         await queue.cancel(tx, MUTATE, str(run.id))
     await _comment_on_same_head(tx, queue, run)
@@ -111,6 +112,20 @@ async def settle(tx: Tx, queue: Queue, run: Run) -> None:
 
 async def run_gate(tx: Tx, queue: Queue, run: Run, key: str) -> None:
     await queue.add(tx, GATE, f"{run.id}/{key}", owner=_owner(run, run.background))
+
+
+async def run_parts(tx: Tx, queue: Queue, run: Run) -> None:
+    for part in await parts.states(tx, run.id):
+        if not part.is_done:
+            await run_gate(tx, queue, run, f"{part.gate}/{part.number}")
+
+
+async def drop_parts(tx: Tx, queue: Queue, run: Run, *, but: str = "") -> None:
+    """Cancels their jobs, except the one with the key `but`."""
+    for part in await parts.states(tx, run.id):
+        if (key := f"{run.id}/{part.gate}/{part.number}") != but:
+            await queue.cancel(tx, GATE, key)
+    await parts.remove(tx, run.id)
 
 
 def _wants_mutation(run: Run, verdict: Verdict) -> bool:

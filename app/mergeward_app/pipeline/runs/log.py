@@ -14,8 +14,9 @@ from mergeward_app.store.database import Database, DatabaseError, Tx
 
 KEEP = 1_000_000  # characters of one log, apart from the line that marks its gap
 START = 200_000  # of those, from its start
-END = KEEP - START
+MOST_SHARES = 10  # with more jobs than this, each still keeps a tenth
 CHUNK = 50_000  # characters in a row. The end is trimmed by whole rows
+LONGEST_LINE = 10_000  # that waits for its end, in a shared log
 FLUSH_EVERY = 1.0
 GAP = "\n[{:,} characters of output were dropped here]\n"
 
@@ -29,11 +30,23 @@ class StoredEnd:
     dropped: int = 0
 
 
+@dataclass(frozen=True)
+class Sharing:
+    """For one of several jobs that write to a log at once."""
+
+    label: str  # starts each of its lines
+    jobs: int
+    lock: int  # so that rows commit in the order of their ids, by which a reader follows the log
+
+
 class GateLog:
-    def __init__(self, database: Database, run_id: int, gate: str) -> None:
-        self._database, self._run_id, self._gate = database, run_id, gate
+    def __init__(self, database: Database, run_id: int, gate: str, sharing: Sharing | None = None) -> None:
+        self._database, self._run_id, self._gate, self._sharing = database, run_id, gate, sharing
+        shares = min(sharing.jobs, MOST_SHARES) if sharing else 1
+        self._end_room = (KEEP - START) // shares
+        self._open_line = ""
         self._lock = threading.Lock()
-        self._start_room = START
+        self._start_room = START // shares
         self._start: list[str] = []
         self._waiting: list[str] = []
         self._waiting_size = 0
@@ -43,14 +56,27 @@ class GateLog:
     def write(self, text: str) -> None:
         """From any thread."""
         with self._lock:
+            if self._sharing:
+                text = self._labelled(text, self._sharing.label)
             if start := text[: self._start_room]:
                 self._start.append(start)
                 self._start_room -= len(start)
             self._waiting.append(text[len(start) :])
             self._waiting_size += len(text) - len(start)
-            if self._waiting_size > 2 * END:
-                self._skipped += self._waiting_size - END
-                self._waiting, self._waiting_size = ["".join(self._waiting)[-END:]], END
+            if self._waiting_size > 2 * (room := self._end_room):
+                self._skipped += self._waiting_size - room
+                self._waiting, self._waiting_size = ["".join(self._waiting)[-room:]], room
+
+    def end_line(self) -> None:
+        if self._open_line:
+            self.write("\n")
+
+    def _labelled(self, text: str, label: str) -> str:
+        """Only whole lines, so that none is mixed with another job's."""
+        *lines, self._open_line = (self._open_line + text).split("\n")
+        if len(self._open_line) > LONGEST_LINE:
+            lines, self._open_line = [*lines, self._open_line], ""
+        return "".join(f"[{label}] {line}\n" for line in lines)
 
     async def flush(self) -> None:
         with self._lock:
@@ -60,10 +86,11 @@ class GateLog:
             return
         stored = replace(self._stored, chunks=self._stored.chunks.copy())
         try:
-            async with self._database.write() as tx:
+            async with self._database.write(self._sharing.lock if self._sharing else None) as tx:
                 if start:
                     await logs.append(tx, self._run_id, self._gate, start)
-                await self._store_end(tx, stored, text[-END:], skipped + max(len(text) - END, 0))
+                end = text[-self._end_room :]
+                await self._store_end(tx, stored, end, skipped + len(text) - len(end))
             self._stored = stored
         except DatabaseError:  # the next flush tries again, which is better than running the tests again
             structlog.get_logger().exception("cannot store a job's log")
@@ -78,7 +105,7 @@ class GateLog:
 
     async def _store_end(self, tx: Tx, stored: StoredEnd, text: str, skipped: int) -> None:
         dropped = stored.dropped + skipped
-        room = 0 if skipped else END - len(text)
+        room = 0 if skipped else self._end_room - len(text)
         while sum(size for _, size in stored.chunks) > room:
             chunk_id, size = stored.chunks.popleft()
             dropped += size
@@ -98,8 +125,10 @@ class GateLog:
 
 
 @contextlib.asynccontextmanager
-async def open_log(database: Database, run_id: int, gate: str) -> AsyncIterator[GateLog]:
-    log, ended = GateLog(database, run_id, gate), asyncio.Event()
+async def open_log(
+    database: Database, run_id: int, gate: str, sharing: Sharing | None = None
+) -> AsyncIterator[GateLog]:
+    log, ended = GateLog(database, run_id, gate, sharing), asyncio.Event()
 
     async def keep_flushing() -> None:
         while True:
@@ -114,5 +143,6 @@ async def open_log(database: Database, run_id: int, gate: str) -> AsyncIterator[
     try:
         yield log
     finally:
+        log.end_line()
         ended.set()
         await flusher

@@ -1,5 +1,6 @@
 """A branch's tests and each one's history. Each list follows an index, so a large suite costs no more."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -113,6 +114,14 @@ async def of_suite(
     query = select(tests.c.name, tests.c.id, tests.c.since_sha).where(_SELECTIONS[selection][0])
     rows = await tx.execute(query.filter_by(branch_id=branch_id, ecosystem=ecosystem, folder=folder))
     return {row.name: (row.id, row.since_sha) for row in rows}
+
+
+async def seconds_by_file(tx: Tx, branch_id: int) -> dict[SuiteKey, dict[str, float]]:
+    query = select(tests.c.ecosystem, tests.c.folder, tests.c.name, tests.c.seconds)
+    found: dict[SuiteKey, dict[str, float]] = defaultdict(lambda: defaultdict(float))
+    for row in await tx.execute(query.where(tests.c.branch_id == branch_id, _EXISTS)):
+        found[row.ecosystem, row.folder][row.name.partition(" › ")[0]] += row.seconds
+    return found
 
 
 async def changes(tx: Tx, test_id: int, *, below: int, limit: int) -> list[OutcomeChange]:

@@ -14,7 +14,7 @@ from mergeward_core.project.classify import is_product
 from mergeward_core.project.languages import language_for
 from mergeward_core.project.paths import inside, owner
 from mergeward_core.results.cases import SuiteCases
-from mergeward_core.results.plan import SuiteKey, Timing
+from mergeward_core.results.plan import SuiteKey, Timing, time_spent
 
 _NAMED = 5
 _FOCUS = re.compile(r"\.only\b|\bfocus\b|\bf(it|describe|context|specify|example)\b")  # Mocha's and RSpec's
@@ -45,7 +45,7 @@ def with_stopped_files(
         for each in asked
         if not each.problem and any(_may_leave_out(file, each, projects) for file in change.files)
     ]
-    spent = sum(timing.seconds for timing in measurement.timings)
+    spent = time_spent(measurement.timings)
     earlier = ran_at_base([each.suite.key for each in asked], in_doubt, spent)
     suites = tuple(_judged(each, earlier.ran.get(each.suite.key, ())) for each in measurement.suites)
     return replace(measurement, suites=suites, timings=measurement.timings + earlier.timings)
