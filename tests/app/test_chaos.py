@@ -47,7 +47,7 @@ def test_a_slow_health_check_fails_the_run():
 
 def test_the_audit_sees_what_is_wrong_doubled_or_left_open():
     with running_cluster(files=OPERATOR_FILES) as cluster:
-        people = People(cluster.fake_github, repositories=1, seed=1)
+        people = People(cluster.fake_github, repositories=1, seed=2)  # whose first pull request is no fork
         people.act()
         [pull] = people.contents
         wait_for(lambda: not audit(cluster, people).faults, "a clean audit")
