@@ -59,8 +59,8 @@ def command(job, *arguments):
 
 
 def test_a_partial_line_and_its_component_are_shown_everywhere(server):
-    listed = f"components: [{{name: '{PAY}', paths: [pay/], branches: 100}}, {{name: shop, paths: [shop/]}}]"
-    pull = server.repository(project(listed), "partial").open_pull({"pay/tax.c": "hit(5);\nhalf(6);\n"})
+    parts = f"components: [{{name: '{PAY}', paths: [pay/], branches: 100}}, {{name: shop, paths: [shop/]}}]"
+    pull = server.repository(project(parts), "partial").open_pull({"pay/tax.c": "hit(5);\nhalf(6);\n"})
     title = f"{PAY}: 50% of changed branches taken, 100% needed"
     run = server.finished(pull, COVERAGE)
     assert (run.conclusion, run.title) == ("failure", title)
@@ -70,6 +70,14 @@ def test_a_partial_line_and_its_component_are_shown_everywhere(server):
     comment = server.comment(pull, "1 of 2 branches").body
     assert "| Component |" in comment
     assert ("<b>" in comment.replace("\\<", ""), "| shop" in comment) == (False, False)
+
+    owner = Visitor(server)
+    owner.sign_in_with_token()
+    [listed] = server.get("/api/runs", repo=pull.repo.full_name, kind="pull_request")
+    page = owner.read(f"/runs/{listed['id']}")
+    assert re.search(f"Changed branches 50% 1 of 2 taken.*1 component that this change touched.*{PAY}", page)
+    gates = {gate["key"]: gate for gate in server.get(f"/api/runs/{listed['id']}")["gates"]}
+    assert [each["touched"] for each in gates["coverage"]["coverage"]["components"]] == [True, False]
 
     job = Job(pull, ref=pull.sha)
     for arguments in (["local", "--base", "origin/main"], ["ci", "--no-comment"]):

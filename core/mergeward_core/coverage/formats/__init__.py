@@ -69,9 +69,11 @@ def parse_report(stream: BinaryIO, forced: str | None = None) -> list[Record]:
 
 def _mark_branchless(records: list[Record]) -> None:
     """Where a report has branches for a language, its other files in that language have none."""
-    if measured := {family_of(record.name) for record in records if record.lines.branch_readers}:
-        for record in records:
-            if not record.lines.branch_readers and family_of(record.name) in measured:
+    without = [record for record in records if not record.lines.branch_readers]
+    if 0 < len(without) < len(records):
+        measured = {family_of(record.name) for record in records if record.lines.branch_readers}
+        for record in without:
+            if family_of(record.name) in measured:
                 record.lines.branch_readers = (dict,)
 
 
