@@ -154,6 +154,7 @@ def test_a_component_has_a_trend_and_a_badge_for_as_long_as_it_exists(server):
     assert "2 of 4 lines and 1 of 2 branches" in words(page)
     badge = re.search(r'<img src="(/badges[^"]*)"', page.text)[1].replace("&amp;", "&")
     assert "Pay &amp; &lt;b&gt;go coverage: 50%" in server.http.get(badge).text
+    assert server.http.get(str(page.url), follow_redirects=False).status_code != 200
     assert "not found" in server.http.get(badge.partition("&token")[0]).text
 
     repo.push({".mergeward.yml": project()[".mergeward.yml"]})

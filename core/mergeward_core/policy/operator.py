@@ -108,6 +108,8 @@ class OperatorConfig(Section):
     def locked_for(self, full_name: str) -> frozenset[str]:
         """Dotted keys. Locking a section locks each of its keys."""
         locks = {*self.locked, *(lock for entry in self._entries(full_name) for lock in entry.locked)}
+        if "coverage.max_drop" in locks:  # or a floor of 0 would switch it off
+            locks.add("coverage.max_drop_below")
         return frozenset(key for key in POLICY_KEYS if key in locks or key.partition(".")[0] in locks)
 
     def _entries(self, full_name: str) -> list[RepositoryEntry]:

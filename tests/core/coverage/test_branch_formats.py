@@ -1,6 +1,7 @@
 """Branches as each format gives them, and across several reports."""
 
 import json
+import zlib
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -150,6 +151,21 @@ def test_a_file_without_branches_was_measured_if_others_of_its_language_were():
 def test_the_ranges_of_v8_differ_between_runs_and_do_not_merge_by_number():
     first, second = (lcov("DA:1,1", f"BRDA:1,0,0,{a}", f"BRDA:1,1,0,{b}") for a, b in ((1, 0), (0, 1)))
     assert of(first, second) == {1: (1, 2)}
+
+
+def test_coverage_that_the_first_release_stored_opens_without_branches():
+    stored = b"mergeward coverage 1\n" + zlib.compress(b'{}\n["a.c",[1,2],"0100"]')
+    lines = Coverage.loads(stored).files["a.c"]
+    assert (lines.covered, lines.missing, lines.branch_readers) == ((1,), (2,), ())
+
+
+FIELDS = st.sampled_from(["1", "0", "-", "", " 2", "0.5", "-3", "U1", "e0", "a b", "1\r", "99999999", "\xff"])
+
+
+@given(st.lists(st.lists(FIELDS, max_size=6).map(",".join), max_size=6))
+def test_damaged_branch_rows_are_counted_as_they_are_listed(rows):
+    found = of(lcov("DA:1,1", *(f"BRDA:{row}" for row in rows)))
+    assert all(0 <= taken <= total for taken, total in found.values())
 
 
 WAYS = st.lists(st.booleans(), min_size=3, max_size=3)

@@ -5,6 +5,7 @@ import pytest
 from mergeward_core.base.errors import ConfigError
 from mergeward_core.policy.load import parse_policy
 from mergeward_core.policy.model import Component
+from mergeward_core.policy.operator import parse_config
 
 
 def read(keys):
@@ -18,6 +19,14 @@ def test_limits_and_components_are_read():
     )
     assert (policy.branches, policy.max_drop, policy.max_drop_below) == (75, Decimal("0.5"), 90)
     assert policy.components == (Component("Pay API", ("/src/pay", "!*.sql"), 100, None, 0),)
+
+
+def test_a_lock_on_the_fall_cannot_be_undone_with_a_floor():
+    config = parse_config(
+        "config.yaml", b"{defaults: {coverage: {max_drop: 1}}, locked: [coverage.max_drop]}"
+    )
+    policy = parse_policy(".mergeward.yml", b"coverage: {max_drop_below: 0}", config, "acme/shop").coverage
+    assert (policy.max_drop, policy.max_drop_below) == (1, None)
 
 
 def test_null_is_no_limit():
