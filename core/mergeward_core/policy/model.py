@@ -56,6 +56,7 @@ class CoveragePolicy:
     timeout: int = 1800
     uploads: tuple[str, ...] = ()
     include: tuple[str, ...] = ()
+    mode: Mode | None = None  # None follows the policy's own
     branches: Decimal | None = None  # the percentage of changed branches that must be taken
     max_drop: Decimal | None = None  # the points by which the total may fall
     max_drop_below: Decimal | None = None  # a total that stays at this percentage may fall by any amount
@@ -64,8 +65,6 @@ class CoveragePolicy:
     @property
     def gates_a_drop(self) -> bool:
         return self.max_drop is not None or any(each.max_drop is not None for each in self.components)
-
-    mode: Mode | None = None  # None follows the policy's own
 
 
 @dataclass(frozen=True)
