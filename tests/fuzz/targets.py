@@ -28,6 +28,7 @@ from mergeward_core.findings.formats import read_lint_report
 from mergeward_core.findings.formats.report import LintReport
 from mergeward_core.findings.workflow_commands import AnnotationReader
 from mergeward_core.policy.definition import parse_check
+from mergeward_core.mutation.choosing import choose
 from mergeward_core.policy.load import parse_codecov, parse_policy
 from mergeward_core.policy.model import Policy
 from mergeward_core.project.layout import Layout
@@ -73,6 +74,7 @@ def source(path, text):
     change = edit(SOURCES, path, text)
     coverage = coverage_of({path: "+-" * (text.count("\n") // 2 + 1)})
     result = judge(change, Measurement(coverage), Policy().coverage)
+    choose(change, result.files)
     return find_weakenings(change), page_excerpts(change_listing(change.head, result, coverage, change))
 
 

@@ -54,12 +54,14 @@ class SuiteTrials:
         self._covering: list[TestCase] = []  # empty where they are not known
         self._is_partial = False  # a tripwire ended the test program, so the tests after it are unknown
         self._selects = False
+        self._at_start: set[Mutant] = set()  # their lines run before any test, as in a decorator
         self._controls: dict[Batch, TimedRun] = {}
         self._passed_whole: set[Mutant] = set()
 
     def findings(self) -> Iterator[tuple[Mutant, Finding]]:
         """Raises OutOfTime, or CannotEvaluate where the whole suite does not pass unmutated."""
-        located, waiting = self._locate(), list(self._mutants)
+        located = self._locate()
+        waiting = sorted(self._mutants, key=self._at_start.__contains__)
         while waiting:
             missed: list[Mutant] = []
             # Enough time is kept to confirm those that were missed.
@@ -68,12 +70,13 @@ class SuiteTrials:
                     mutant = waiting.pop(0)
                     if finding := self._first_tests(mutant):
                         yield mutant, finding
+                    elif mutant in self._passed_whole:
+                        yield mutant, self._survivor(mutant, located)
                     else:
                         missed.append(mutant)
-            unconfirmed = [each for each in missed if each not in self._passed_whole]
             # A test that runs one of their lines has met that mutant alone, so none can hide another here.
-            if len(unconfirmed) > 1 and self._lacks_time_for(len(unconfirmed)):
-                self._whole_suite(unconfirmed)
+            if len(missed) > 1 and self._lacks_time_for(len(missed)):
+                self._whole_suite(missed)
             for mutant in missed:
                 yield mutant, self._whole_suite([mutant]) or self._survivor(mutant, located)
 
@@ -81,8 +84,17 @@ class SuiteTrials:
         return self._bench.budget.left < 1.5 * whole_runs * self._whole_seconds
 
     def _locate(self) -> TimedRun:
-        bench, tripwires = self._bench, _by_path((each.path, each.tripwire) for each in self._mutants)
-        located = bench.run(tripwires, None, 2 * self._whole_limit)
+        bench, wired = self._bench, list(self._mutants)
+        while True:
+            located = bench.run(
+                _by_path((each.path, each.tripwire) for each in wired), None, 2 * self._whole_limit
+            )
+            # A tripwire that stops the runner from starting hides the others.
+            stopping = {each for each in wired if self._stops_loading(located, each)}
+            self._at_start |= stopping
+            wired = [each for each in wired if each not in stopping]
+            if not (stopping and wired):
+                break
         self._start_seconds = max(0, located.seconds - sum(case.seconds for case in located.run.cases))
         if bench.runner.can_select and not located.timed_out:
             self._covering = self._failures(located)
@@ -91,6 +103,11 @@ class SuiteTrials:
             is_most = 2 * len(self._covering) >= len(located.run.cases) and not self._is_partial
             self._selects = not (is_most and self._whole_seconds <= _QUICK_SUITE)
         return located
+
+    def _stops_loading(self, located: TimedRun, mutant: Mutant) -> bool:
+        has_no_tests = self._baseline.has_cases and not located.run.cases
+        is_reached = marker(mutant.path, mutant.line) in _output(located)
+        return has_no_tests and is_reached and not _does_not_compile(located, mutant)
 
     def _first_tests(self, mutant: Mutant) -> Finding | None:
         """None where no test that is known to run the line fails."""
@@ -108,7 +125,7 @@ class SuiteTrials:
 
     def _batches(self, mutant: Mutant) -> list[Batch]:
         """The tests that met its own tripwire come first, and the fastest first."""
-        if not (self._covering and self._selects):
+        if mutant in self._at_start or not (self._covering and self._selects):
             return []
         if self._is_partial or self._whole_seconds <= _QUICK_SUITE or len(self._covering) <= _FIRST_BATCH:
             return [self._selecting(self._covering)]
@@ -137,6 +154,8 @@ class SuiteTrials:
         """Where the tripwire changes nothing, the tests may not see the fault either."""
         if self._fails_type_check(mutant):
             return _NOT_COMPILED
+        if mutant in self._at_start:
+            return Finding("survived")
         run = located
         if len(self._mutants) > 1:
             # A test stops at the first tripwire that it meets, so these may not be all.

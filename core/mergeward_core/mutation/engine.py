@@ -26,6 +26,7 @@ from mergeward_core.project.syntax.source import Source
 _LONGEST_LINE = 300
 _LONGEST_QUOTE = 60
 _MAX_DEPTH = 100
+_NAME = re.compile(rb"(?<![\w.])\w++")
 _NEUTRAL_OPERANDS = {"+": "0", "-": "0", "*": "1", "/": "1", "//": "1"}
 _EXITS = ("return_statement", "raise_statement", "throw_statement", "continue_statement", "break_statement")
 
@@ -56,6 +57,7 @@ class _Engine:
         kinds = source.syntax.kinds
         self._functions = f"{kinds['definition']} {kinds['function']}".split()
         self._blocks = kinds["block"].split()
+        self._first_uses: dict[Node, dict[bytes, int]] = {}  # by function, the offset of each name
 
     def mutants(self, root: Node) -> Iterator[Mutant]:
         """Only inside functions: what runs on import is constants and wiring, and no one test runs it."""
@@ -176,9 +178,10 @@ class _Engine:
         target = parts_of(assignment)[0]
         if not self._operators.declares_by_assigning or target.type in ("attribute", "subscript"):
             return False
-        before = self._source.code[function.start_byte : target.start_byte]
-        name = re.escape(self._source.code[target.start_byte : target.end_byte])
-        return not (target.type == "identifier" and re.search(rb"(?<![\w.])%b\b" % name, before))
+        if function not in self._first_uses:
+            names = _NAME.finditer(self._source.code, function.start_byte, function.end_byte)
+            self._first_uses[function] = {name[0]: name.start() for name in reversed(list(names))}
+        return self._first_uses[function].get(target.text or b"", target.start_byte) >= target.start_byte
 
     def _tripwire(self, node: Node, function: Node, text: str) -> tuple[Edit, ...]:
         """At the innermost condition, value or simple statement that holds the node."""

@@ -2,9 +2,11 @@
 
 import hashlib
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 
+from mergeward_core.base.errors import CannotEvaluate
 from mergeward_core.mutation.choosing import Choice
 from mergeward_core.mutation.mutant import Mutant
 from mergeward_core.mutation.result import Trial
@@ -38,5 +40,7 @@ class Keeping:
     def _all_tests(self) -> bytes:
         digest = hashlib.sha256()
         for path in sorted(filter(is_test, self._head.paths)):
-            digest.update(ascii(path).encode() + hashlib.sha256(self._head.read(path)).digest())
+            digest.update(ascii(path).encode())
+            with suppress(CannotEvaluate):  # a fixture that is too large to read
+                digest.update(hashlib.sha256(self._head.read(path)).digest())
         return digest.digest()

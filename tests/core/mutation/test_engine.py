@@ -1,5 +1,6 @@
 import ast
 import textwrap
+from dataclasses import replace
 
 import pytest
 
@@ -7,6 +8,7 @@ from mergeward_core.coverage.result import FileResult
 from mergeward_core.diff.change import Change, FileChange, Hunk
 from mergeward_core.mutation.choosing import MAX_MUTANTS, choose
 from mergeward_core.mutation.engine import mutants_in
+from mergeward_core.mutation.keeping import Keeping
 from mergeward_core.mutation.mutant import edited, marker
 from mergeward_core.project.syntax.source import Source
 from tests.support.trees import MemoryTree
@@ -167,3 +169,30 @@ def test_a_byte_order_mark_line_ends_and_other_encodings_stay_out_of_the_way():
     choice = chosen({"a.py": b"\xef\xbb\xbfdef f(a):\r\n    # caf\xe9\r\n    return a > 1\r\n"})
     trial = choice.trial(choice.mutants[0])
     assert (trial.line, trial.before, trial.after) == (3, "return a > 1", "return a >= 1")
+
+
+SOURCE = "def f(a):\n    return a > 1\n"
+PUSHED = {"a.py": SOURCE, "tests/test_a.py": "1", "tests/test_b.py": "1"}
+
+
+@pytest.mark.parametrize(
+    ("edit", "kept"),
+    [
+        ({"a.py": f"import b\n{SOURCE}"}, ["caught", "survived"]),
+        ({"a.py": SOURCE.replace("(a)", "(a=2)")}, []),
+        ({"tests/test_a.py": "2"}, []),
+        ({"tests/test_b.py": "2"}, ["caught"]),
+        ({"tests/cases.json": "2"}, ["caught"]),
+    ],
+)
+def test_a_result_is_kept_while_its_function_and_tests_are_the_same(edit, kept):
+    before, after = chosen({"a.py": SOURCE}), chosen({"a.py": (PUSHED | edit)["a.py"]})
+    [old], [new] = before.mutants, after.mutants
+    trials = [
+        Keeping(MemoryTree(PUSHED), before, ()).signed(
+            old, replace(before.trial(old), fate=fate, test_file=file)
+        )
+        for fate, file in (("caught", "tests/test_a.py"), ("survived", ""))
+    ]
+    found = [Keeping(MemoryTree(PUSHED | edit), after, [trial]).kept(new) for trial in trials]
+    assert [(trial.fate, trial.line) for trial in found if trial] == [(fate, new.line) for fate in kept]

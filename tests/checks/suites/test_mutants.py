@@ -10,14 +10,11 @@ from mergeward_checks.gates.reports.suites import SuiteReports
 from mergeward_checks.git import Repository
 from mergeward_checks.mutation import trying
 from mergeward_checks.process import Cancel
-from mergeward_checks.workspace.host import Host
 from mergeward_core.policy.load import read_policy
 from tests.support import samples
 from tests.support.mutation import FEE, SHIPS, SHOP, cart, checks
 from tests.support.repos import Repo
 from tests.support.tools import needs
-
-pytestmark = pytest.mark.slow
 
 
 class Flakes:
@@ -59,14 +56,9 @@ class Project:
         return result
 
 
-@pytest.fixture(scope="module")
-def host(tmp_path_factory):
-    return Host(tmp_path_factory.mktemp("data"))
-
-
 @pytest.fixture
-def project(host, tmp_path):
-    return Project(host, tmp_path)
+def project(bench, tmp_path):
+    return Project(bench.host, tmp_path)
 
 
 def fates(result):
@@ -113,7 +105,11 @@ def test_an_edit_that_the_tests_do_not_see_leaves_no_survivor(project):
     assert fates(result) == {4: "not_tried"}
 
 
-@pytest.mark.registry
+def test_a_line_that_runs_on_import_does_not_hide_which_tests_run_the_others(project):
+    result = project.mutate(SHOP, cart(SHIPS, FEE, "LEAST = fee(0)\n") | checks("ships", "ships_free(60)"))
+    assert [(trial.fate, trial.test_count) for trial in result.trials] == [("survived", 1), ("survived", 0)]
+
+
 def test_in_a_slow_suite_pytest_runs_only_the_covering_tests_until_one_survives(project):
     tests = """\
 import pytest
@@ -133,7 +129,6 @@ def test_discount(price):
     assert sum("--mergeward-only" not in line for line in runs) == 2  # the tripwires, and the survivor
 
 
-@pytest.mark.registry
 @needs("node", "npm")
 def test_typescript_is_built_again_for_each_mutant_and_one_that_it_rejects_is_not_tried(project):
     scripts = {"build": "tsc", "test": "node --test"}
@@ -162,9 +157,8 @@ test("size", () => assert.equal(cart.size(), 0));
     assert result.trials[0].tests == ("test/cart.test.js › ships",)
 
 
-@pytest.mark.registry
 @needs("go")
-def test_go_mutants_stay_out_of_the_build_cache(project):
+def test_go_mutants_stay_out_of_the_build_cache(project, bench):
     source = """\
 package shop
 
@@ -195,7 +189,7 @@ func TestFee(t *testing.T) {
     listings = []
 
     def list_cache():
-        listings.append(set(project.host._data.glob("caches/*/*/files/go-build/*/*")))
+        listings.append(set(bench.folder.glob("data/caches/*/*/files/go-build/*/*")))
 
     files = {"go.mod": "module shop\n\ngo 1.21\n", "cart.go": "package shop\n"}
     result = project.mutate(files, {"cart.go": source, "cart_test.go": tests}, before_mutating=list_cache)
