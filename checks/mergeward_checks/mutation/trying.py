@@ -1,7 +1,7 @@
 """Tries the mutants of one suite.
 
 1. Tripwires on all their lines show which tests run them.
-2. Each mutant meets those tests in batches, each of which has first passed unmutated.
+2. Each mutant meets those tests in one or two batches, each of which has first passed unmutated.
 3. What they miss meets the whole suite.
 4. A survivor's own tripwire proves that the tests see the edit, and names them.
 """
@@ -24,7 +24,7 @@ from mergeward_core.results.cases import STOPPED_EARLY, TESTS_FAILED, TestCase, 
 
 _HANG_FACTOR, _HANG_MARGIN = 3, 5.0  # times the unmutated run, plus seconds
 _WHOLE_FACTOR = 2
-_QUICK_SUITE = 5.0  # seconds, below which starting the runner twice costs more than it saves
+_QUICK_TESTS = 3.0  # seconds
 _FIRST_BATCH, _MAX_NAMED = 10, 150  # tests; more than that are selected by their files
 _CONTROL_FAILED = "The tests do not pass without a mutant"
 
@@ -53,7 +53,8 @@ class SuiteTrials:
         self._whole_seconds, self._start_seconds = baseline.seconds, 0.0
         self._covering: list[TestCase] = []  # empty where they are not known
         self._is_partial = False  # a tripwire ended the test program, so the tests after it are unknown
-        self._selects = False
+        self._selection: Batch = None  # of them all
+        self._seconds: dict[TestId, float] = {}  # of each, up to its tripwire until a control has run it
         self._at_start: set[Mutant] = set()  # their lines run before any test, as in a decorator
         self._controls: dict[Batch, TimedRun] = {}
         self._passed_whole: set[Mutant] = set()
@@ -99,9 +100,10 @@ class SuiteTrials:
         if bench.runner.can_select and not located.timed_out:
             self._covering = self._failures(located)
             self._is_partial = bool(located.run.problem and located.run.problem.title == STOPPED_EARLY)
-            # Where most tests of a quick suite run these lines, selecting them only adds a start.
-            is_most = 2 * len(self._covering) >= len(located.run.cases) and not self._is_partial
-            self._selects = not (is_most and self._whole_seconds <= _QUICK_SUITE)
+            self._seconds = {case.id: case.seconds for case in self._covering}
+            # Where most tests run these lines, selecting them saves less than a survivor's second run costs.
+            if self._covering and (self._is_partial or 2 * len(self._covering) < len(located.run.cases)):
+                self._selection = self._selecting(self._covering)
         return located
 
     def _stops_loading(self, located: TimedRun, mutant: Mutant) -> bool:
@@ -110,27 +112,29 @@ class SuiteTrials:
         return has_no_tests and is_reached and not _does_not_compile(located, mutant)
 
     def _first_tests(self, mutant: Mutant) -> Finding | None:
-        """None where no test that is known to run the line fails."""
-        batches = self._batches(mutant)
-        if not any(map(self._passes_unmutated, batches)):
+        """None where no test that runs the line fails."""
+        selection = None if mutant in self._at_start else self._selection
+        fastest = self._fastest(mutant)
+        has_control = bool(fastest and self._passes_unmutated(fastest))
+        if has_control and (finding := self._selected(mutant, fastest)):
+            return finding
+        if selection and self._passes_unmutated(selection):
+            return self._selected(mutant, selection)
+        if not has_control:
             self._require_whole_control()
-            return self._whole_suite([mutant])
-        for batch in batches:
-            if self._passes_unmutated(batch):
-                limit = _HANG_MARGIN + _HANG_FACTOR * self._controls[batch].seconds + self._start_seconds
-                run = self._bench.run({mutant.path: [mutant.edit]}, batch, limit)
-                if finding := self._judged(run, mutant):
-                    return finding
-        return None
+        return self._whole_suite([mutant])
 
-    def _batches(self, mutant: Mutant) -> list[Batch]:
-        """The tests that met its own tripwire come first, and the fastest first."""
-        if mutant in self._at_start or not (self._covering and self._selects):
-            return []
-        if self._is_partial or self._whole_seconds <= _QUICK_SUITE or len(self._covering) <= _FIRST_BATCH:
-            return [self._selecting(self._covering)]
-        ordered = sorted(self._covering, key=lambda case: (not _met(case, mutant), case.seconds))
-        return [self._selecting(ordered[:_FIRST_BATCH]), self._selecting(self._covering)]
+    def _fastest(self, mutant: Mutant) -> Batch:
+        """Those that met its own tripwire come first. None where it is not worth another start of the runner."""
+        is_quick = sum(self._seconds[case.id] for case in self._covering) <= _QUICK_TESTS
+        if is_quick or len(self._covering) <= _FIRST_BATCH or self._is_partial or mutant in self._at_start:
+            return None
+        ordered = sorted(self._covering, key=lambda case: (not _met(case, mutant), self._seconds[case.id]))
+        return self._selecting(ordered[:_FIRST_BATCH])
+
+    def _selected(self, mutant: Mutant, batch: Batch) -> Finding | None:
+        limit = _HANG_MARGIN + _HANG_FACTOR * self._controls[batch].seconds + self._start_seconds
+        return self._judged(self._bench.run({mutant.path: [mutant.edit]}, batch, limit), mutant)
 
     def _selecting(self, cases: Sequence[TestCase]) -> Batch:
         by_file = self._is_partial or len(cases) > _MAX_NAMED
@@ -162,7 +166,7 @@ class SuiteTrials:
             known = [case for case in self._failures(located) if _met(case, mutant)]
             if known and (len(known) == len(self._covering) or self._lacks_time_for(len(self._mutants))):
                 return Finding("survived", tests=known)
-            batch = next(filter(self._passes_unmutated, self._batches(mutant)[-1:]), None)
+            batch = self._selection if self._selection and self._passes_unmutated(self._selection) else None
             run = self._bench.run({mutant.path: mutant.tripwire}, batch, self._whole_limit)
         if (seen := self._judged(run, mutant)) and seen.fate == "caught":
             return Finding("survived", tests=self._failures(run))
@@ -204,6 +208,7 @@ class SuiteTrials:
                 bench.rebuilds = True  # the tests may load what a build made of the tripwires
                 control = bench.run({}, batch, 2 * self._whole_limit)
             self._controls[batch] = control
+            self._seconds |= {case.id: case.seconds for case in control.run.cases}
         return not self._failed_at_all(self._controls[batch])
 
     def _require_whole_control(self) -> None:

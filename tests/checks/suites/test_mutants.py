@@ -110,7 +110,8 @@ def test_a_line_that_runs_on_import_does_not_hide_which_tests_run_the_others(pro
     assert [(trial.fate, trial.test_count) for trial in result.trials] == [("survived", 1), ("survived", 0)]
 
 
-def test_in_a_slow_suite_pytest_runs_only_the_covering_tests_until_one_survives(project):
+def test_pytest_runs_only_the_fastest_covering_tests_until_one_survives(project, monkeypatch):
+    monkeypatch.setattr(trying, "_QUICK_TESTS", 0)
     tests = """\
 import pytest
 from shop.cart import discount
