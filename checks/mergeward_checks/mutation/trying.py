@@ -125,7 +125,7 @@ class SuiteTrials:
         return self._whole_suite([mutant])
 
     def _fastest(self, mutant: Mutant) -> Batch:
-        """Those that met its own tripwire come first. None where it is not worth another start of the runner."""
+        """Those that met its own tripwire come first. None where they are not worth another start."""
         is_quick = sum(self._seconds[case.id] for case in self._covering) <= _QUICK_TESTS
         if is_quick or len(self._covering) <= _FIRST_BATCH or self._is_partial or mutant in self._at_start:
             return None
