@@ -27,8 +27,8 @@ from mergeward_core.diff.parse import Budget, parse_diff
 from mergeward_core.findings.formats import read_lint_report
 from mergeward_core.findings.formats.report import LintReport
 from mergeward_core.findings.workflow_commands import AnnotationReader
-from mergeward_core.policy.definition import parse_check
 from mergeward_core.mutation.choosing import choose
+from mergeward_core.policy.definition import parse_check
 from mergeward_core.policy.load import parse_codecov, parse_policy
 from mergeward_core.policy.model import Policy
 from mergeward_core.project.layout import Layout
