@@ -1,6 +1,5 @@
 """Verdicts that reuse suites, and what recording their reads costs. Every suite computes, and none sleeps."""
 
-import resource
 import statistics
 import sys
 import tempfile
@@ -15,6 +14,7 @@ from mergeward_checks.process import Cancel
 from mergeward_checks.sandbox.runner import INTERPRETER, Tracing
 from mergeward_checks.workspace.host import Host
 from mergeward_checks.workspace.protocol import Command
+from mergeward_core.results.reuse.trace import read_trace
 from mergeward_demo.fake_github import FakePull
 from mergeward_demo.waiting import wait_for
 
@@ -52,6 +52,7 @@ for number in range(20_000):
     os.stat(f"/tmp/{number}")
     os.remove(f"/tmp/{number}")
 """
+_TIMED = "import os, subprocess, sys; subprocess.check_call(sys.argv[1:]); print(sum(os.times()[:4]))"
 
 
 def _project(seconds: float, folder: str = "") -> dict[str, str]:
@@ -138,17 +139,16 @@ def _traced_and_not(host: Host, origin: Path, cases: Mapping[str, list[str]]) ->
             traced = Tracing(f"{workdir.scratch.path}/trace", workdir.checkout.path)
 
             def seconds(arguments: list[str], tracing: Tracing | None) -> float:
-                before = _children_seconds()
-                if not (done := workdir.run(Command(["python", *arguments], tracing=tracing))).ok:
+                argv = ["python", "-S", "-c", _TIMED, "python", *arguments]
+                if not (done := workdir.run(Command(argv, tracing=tracing))).ok:
                     raise RuntimeError(done.output)
-                return _children_seconds() - before
+                own = float(done.output.split()[-1])
+                if not tracing:
+                    return own
+                with workdir.scratch.open("trace") as stream:
+                    return own + read_trace(stream.read()).seconds
 
             for what, arguments in cases.items():
                 rounds = [(seconds(arguments, traced), seconds(arguments, None)) for _ in range(ROUNDS)]
                 ours, bare = map(statistics.median, zip(*rounds, strict=True))
                 yield Row(f"Tracing {what}, against no tracing", "s of CPU", ours, bare, at_most=1.1)
-
-
-def _children_seconds() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime

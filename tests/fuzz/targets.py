@@ -41,6 +41,9 @@ from mergeward_core.results.json_lines import read_json_lines
 from mergeward_core.results.junit import read_junit
 from mergeward_core.results.places import Locator
 from mergeward_core.results.recording import CaseRecorder
+from mergeward_core.results.reuse.footprint import Footprint, Places
+from mergeward_core.results.reuse.snapshot import Snapshot
+from mergeward_core.results.reuse.trace import read_trace
 from mergeward_core.results.step_errors import new_errors
 from mergeward_core.verdict import SCRIPT, Gate, ScriptResult, Subject
 from mergeward_core.weakening import find_weakenings
@@ -138,6 +141,12 @@ def lint_report(text):
     return read_lint_report(LintReport("report", encoded(text)), {"a.py"})
 
 
+def trace(text):
+    step = Footprint(Places("/repo", "/cache", "/objects", ["/usr"]), Snapshot({"a/b": "100644 1"}))
+    step.add_trace(read_trace(encoded(text)), ())
+    return step.left, step.saw_work_of(step)
+
+
 TARGETS = {
     **{f"source/{path}": Target(text, partial(source, path)) for path, text in SOURCES.items()},
     **{f"manifest/{path}": Target(text, partial(manifest, path)) for path, text in seeds.MANIFESTS.items()},
@@ -166,6 +175,7 @@ TARGETS = {
     "results/junit": Target(seeds.JUNIT, lambda text: read_junit(io.BytesIO(encoded(text)))),
     "results/jest": Target(seeds.JEST, lambda text: read_jest(io.BytesIO(encoded(text)))),
     "results/go": Target(seeds.GO_TEST, lambda text: read_go_test(io.BytesIO(encoded(text)), "shop")),
+    "results/trace": Target("R/repo/a/b\0L/repo\0W/tmp/c\0S/usr/d\0!\0=12\0.", trace),
     "ci/pipelines": Target(seeds.SHELL, lambda text: list(pipelines(text))),
     "output/step": Target(seeds.TYPE_ERRORS, lambda text: new_errors([text], "", change_of({}, {}))),
     "output/tap": Target(seeds.TAP, partial(in_pieces, TapReader)),

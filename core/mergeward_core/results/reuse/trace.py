@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 LARGEST_TRACE = 64 * 1024**2
+_LONGEST_PATH = 8192  # a working directory and a path from there
 
 
 class Use(StrEnum):
@@ -44,7 +45,7 @@ def read_trace(content: bytes) -> Trace:
     lost, disturbed, seconds = "", False, 0.0
     for entry in entries:
         letter, rest = entry[:1], entry[1:]
-        if letter in by_letter and rest.startswith("/"):
+        if letter in by_letter and rest.startswith("/") and len(rest) <= _LONGEST_PATH:
             by_letter[letter].add(rest)
         elif entry == "!":
             disturbed = True
