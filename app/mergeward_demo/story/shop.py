@@ -103,14 +103,25 @@ import runpy
 import sys
 from collections import defaultdict
 from pathlib import Path
+from xml.etree.ElementTree import Element, ElementTree, SubElement
 
 
-def run_tests():
+def run_tests(results_file=None):
+    results = Element("testsuite")
     for path in sorted(Path("tests").glob("test_*.py")):
         for name, test in runpy.run_path(str(path)).items():
             if name.startswith("test_"):
-                test()
-                print(f"{path}::{name} passed", flush=True)
+                case = SubElement(results, "testcase", classname=str(path), name=name)
+                try:
+                    test()
+                except BaseException as error:
+                    if not results_file:
+                        raise
+                    SubElement(case, "failure", message=repr(error))
+                else:
+                    print(f"{path}::{name} passed", flush=True)
+    if results_file:
+        ElementTree(results).write(results_file)
 
 
 def statements(path):
@@ -137,7 +148,7 @@ def follow(frame, event, _):
 root, steps = str(Path.cwd()), defaultdict(set)
 sys.path.insert(0, root)
 sys.settrace(follow)
-run_tests()
+run_tests(*sys.argv[1:])
 sys.settrace(None)
 with open("lcov.info", "w") as report:
     for path in (path for package in Path().glob("*/__init__.py") for path in package.parent.glob("*.py")):
@@ -151,4 +162,9 @@ with open("lcov.info", "w") as report:
                 print(f"BRDA:{node.lineno},0,{way},{entered.count(way)}", file=report)
         print("end_of_record", file=report)
 ''',
+}
+# Mutation needs each test's result.
+WITH_RESULTS: Files = {
+    **SELF_CONTAINED,
+    ".mergeward.yml": "coverage:\n  command: python3 tests/run.py junit.xml\n  reports: [lcov.info]\n",
 }

@@ -1,4 +1,4 @@
-"""An untested pull request fails, its tests arrive, and it passes."""
+"""An untested pull request fails, its tests arrive, it passes, and a fault in it goes unnoticed."""
 
 import re
 from collections.abc import Callable
@@ -32,9 +32,8 @@ class Story:
         """Raises unless the verdicts are the ones that the story is about."""
         self.step("acme/shop is a small Python package. Its main branch is measured first.")
         repo = self.server.fake_github.create_repository("shop", shop.START)
-        has_pytest = not offline and self._runs_unconfigured(repo)
-        if not has_pytest:
-            repo.push(shop.SELF_CONTAINED, message="Measure with the standard library")
+        if offline or not self._runs_unconfigured(repo):
+            repo.push(shop.WITH_RESULTS, message="Measure with the standard library")
         self._show(repo, repo.tip(), BRANCH, "success")
 
         self.step("A pull request adds coupons, and no test.")
@@ -47,10 +46,9 @@ class Story:
         self._show(repo, pull.sha, OVERALL, "success")
         self._show_comment(pull)
 
-        if has_pytest:  # the other command names no tests, which mutation needs
-            self.step("Every line is covered. Would the tests notice a fault? Mergeward now tries a few.")
-            self._show(repo, pull.sha, MUTATION, "neutral")
-            self._show_comment(pull, "Would the tests notice?")
+        self.step("Every line is covered. Would the tests notice a fault? Mergeward now tries a few.")
+        self._show(repo, pull.sha, MUTATION, "neutral")
+        self._show_comment(pull, "Would the tests notice?")
 
     def step(self, words: str) -> None:
         self.console.print(Text(f"\n{words}", "bold"))

@@ -86,10 +86,9 @@ class SuiteTrials:
 
     def _locate(self) -> TimedRun:
         bench, wired = self._bench, list(self._mutants)
+        limit = min(self._whole_limit, bench.budget.seconds / 2)  # a tripwire can make a test hang
         while True:
-            located = bench.run(
-                _by_path((each.path, each.tripwire) for each in wired), None, 2 * self._whole_limit
-            )
+            located = bench.run(_by_path((each.path, each.tripwire) for each in wired), None, limit)
             # A tripwire that stops the runner from starting hides the others.
             stopping = {each for each in wired if self._stops_loading(located, each)}
             self._at_start |= stopping

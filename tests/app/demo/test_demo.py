@@ -27,6 +27,7 @@ def test_it_goes_from_red_to_green_with_no_configuration_and_leaves_nothing_behi
     assert re.search(
         r"(?s)✗ mergeward / coverage.*shop/coupons\.py.*✓ mergeward / coverage.*edited.*Passed", said
     )
+    assert re.search(r"(?s)– mergeward / mutation.*Would the tests notice.*if cents <= 2000:", said)
     assert "downloads nothing" not in said
     assert list(tmp_path.glob("mergeward-demo-*")) == []
 
