@@ -108,7 +108,8 @@ class _Engine:
     def _of_operation(self, node: Node, left: Node, sign: Node, right: Node) -> Iterator[_Fault]:
         operators = self._operators
         if sign.type in (operators.conjunction, *operators.disjunctions):
-            yield self._without_operand(node, left, sign, right)
+            if not self._skipping.passes_absence_on(node, right):
+                yield self._without_operand(node, left, sign, right)
             return
         tables = {
             Operator.BOUNDARY: {} if self._skipping.keeps_result(node, left, right) else BOUNDARIES,
@@ -136,8 +137,10 @@ class _Engine:
         if node.type in self._operators.loops.split() or text_of(condition).lower() in ("true", "false"):
             return
         body = statements_of(node.child_by_field_name("consequence"))
-        # A guard that always exits fails every test, and a branch that never ran is in the coverage report.
-        is_guard = bool(body) and body[-1].type in _EXITS
+        # A guard is switched off, unless it only saves time or the coverage report shows that it never exits.
+        is_guard = (
+            bool(body) and body[-1].type in _EXITS and not self._skipping.is_shortcut(condition, body[-1])
+        )
         value = not is_guard or self._source.line_of(body[0].start_byte) in self._missing
         words = f"{_quoted(condition)} is always {'true' if value else 'false'}"
         yield _Fault(

@@ -19,8 +19,10 @@ from mergeward_core.project.syntax.source import Source
 _LOGGING = (
     r"(?i)(?:^|[._#])(?:log|logs|logger|logging|console|warnings|metrics|statsd|tracer|span)(?:\(\))?\??\."
     r"|(?:^|[._#])(?:log|debug|trace|warn|warning|deprecat\w+|sleep)(?:f|ln)?$"
+    r"|(?:^|[._#])(?:log|warn)(?!_?(?:in|out|on|off)$)(?:_|(?-i:[A-Z]))\w*$|\w(?:_w|(?-i:W))arning$"
 )
 _LONGEST_CALLEE = 200
+_PRESENT = re.compile(r"([\w.]{1,200}) (?:is not|!==?) (?:None|null|undefined|nil)")
 
 
 class Skipping:
@@ -50,7 +52,7 @@ class Skipping:
     def keeps_result(self, comparison: Node, left: Node, right: Node) -> bool:
         """Whether it picks the greater or smaller operand, so that either will do where they are equal."""
         operands = {text_of(left), text_of(right)}
-        choice = next(each for each in outward(comparison.parent) if each.type != "parenthesized_expression")
+        choice = _around(comparison)
         if condition_of(choice, self._operators) != comparison:
             return False
         if {text_of(unwrapped(part)) for part in parts_of(choice)} >= operands:  # a conditional expression
@@ -66,6 +68,26 @@ class Skipping:
         assignment = parts[0] if body[0].type == "expression_statement" else body[0]
         is_plain = any(child.type == "=" for child in assignment.children)
         return is_plain and {text_of(part) for part in parts_of(assignment)} == operands
+
+    def is_shortcut(self, condition: Node, last: Node) -> bool:
+        """Whether a guard returns the value that it asks about, or one from a cache."""
+        values = parts_of(last) if last.type == "return_statement" else []
+        returned = re.match(r"([\w.#]++)(?:$|\[)", text_of(values[0])) if values else None
+        is_constant = bool(values) and values[0].type in ("none", "null", "undefined", "true", "false")
+        return bool(returned and not is_constant and _uses(returned[1], text_of(condition)))
+
+    def passes_absence_on(self, conjunction: Node, operand: Node) -> bool:
+        """Whether the operand keeps None from a call, where None mostly stands for the default."""
+        present = _PRESENT.fullmatch(text_of(operand))
+        choice = _around(conjunction)
+        if not present or condition_of(choice, self._operators) != conjunction:
+            return False
+        body = text_of(choice.child_by_field_name("consequence"))
+        uses = _uses(present[1], body)
+        return bool(uses) and all(
+            body[: use.start()].endswith(("(", ", ", "=")) and body.startswith((")", ","), use.end())
+            for use in uses
+        )
 
     def _is_skipped_call(self, node: Node) -> bool:
         if node.type == "expression_statement":
@@ -100,3 +122,11 @@ class Skipping:
             return False
         branches = [body, *node.children_by_field_name("alternative")]
         return all(self._is_skipped_call(each) for branch in branches for each in statements_of(branch))
+
+
+def _around(node: Node) -> Node:
+    return next(each for each in outward(node.parent) if each.type != "parenthesized_expression")
+
+
+def _uses(name: str, text: str) -> list[re.Match[str]]:
+    return list(re.finditer(rf"(?<![\w.]){re.escape(name)}(?!\w)", text))
