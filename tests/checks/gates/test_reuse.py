@@ -206,6 +206,7 @@ def test_without_the_sandbox_nothing_is_reused(passed):
     "files",
     [
         pytest.param(PYTHON, id="pytest"),
+        *(pytest.param(PYTHON | {"requirements.txt": f"pytest=={n}.*\n"}, id=f"pytest {n}") for n in (7, 8)),
         pytest.param(NODE, id="node", marks=needs("node")),
         pytest.param(GO, id="go", marks=needs("go")),
     ],

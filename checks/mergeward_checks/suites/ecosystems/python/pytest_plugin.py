@@ -32,7 +32,8 @@ def pytest_make_collect_report(collector: Any) -> Any:
     """Tells the tracer while pytest's own code looks through a folder, going by names and types alone."""
     is_discovery = isinstance(collector, _FOLDERS) and _is_pytests_own(type(collector))
     if is_discovery:
-        hooks = (getattr(collector.config.hook, f"pytest_{name}", None) for name in _FINDING_HOOKS)
+        relay = collector.config.pluginmanager.hook  # before pytest 9, `config.hook` wraps some hooks
+        hooks = (getattr(relay, f"pytest_{name}", None) for name in _FINDING_HOOKS)
         is_discovery = all(
             _is_pytests_own(each.function) for hook in filter(None, hooks) for each in hook.get_hookimpls()
         )

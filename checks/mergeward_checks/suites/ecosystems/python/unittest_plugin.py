@@ -49,6 +49,24 @@ def start() -> None:
 
     result_class.startTest, result_class.stopTest = on_start, on_stop
     atexit.register(write)
+    _mark_discovery(unittest.TestLoader)
+
+
+def _mark_discovery(loader: Any) -> None:
+    """Tells the tracer that unittest asks only whether a file such as a README is a folder."""
+    find = getattr(loader, "_find_test_path", None)
+
+    def find_test_path(self: Any, path: str, *args: Any, **options: Any) -> Any:
+        if not path.lower().endswith(".py"):
+            os.access("/mergeward/discovery-begins", os.F_OK)
+            is_file = os.path.isfile(path)
+            os.access("/mergeward/discovery-ends", os.F_OK)
+            if is_file:
+                return None, False
+        return find and find(self, path, *args, **options)
+
+    if find:
+        loader._find_test_path = find_test_path
 
 
 def _case(test: Any) -> dict[str, Any]:
