@@ -31,6 +31,8 @@ PAGES = (
     "/?only=failing",
     f"/?after={name_of(140)}",
     "/?q=service-001",
+    "/?sort=coverage",
+    "/?trend=falling&sort=trend",
     f"/repositories/{REPO}",
     f"/badges/{REPO}.svg",
     "/readiness",

@@ -9,7 +9,7 @@ from mergeward_core.explorer.entries import SORTS, Entry, summed
 
 MOST_TILES = 60
 ASPECT = 1.5  # the plot's width over its height, as explorer.css draws it
-SHADES = (20, 40, 60, 80, 90)  # the percentages at which the colour changes
+SHADES = (40, 60, 70, 80, 90)  # the percentages at which the colour changes
 
 
 class Tile(NamedTuple):

@@ -141,7 +141,7 @@ def test_the_pages_lead_from_the_repository_to_every_line(project, visitor):
     root = words(seen[FILES])
     assert "Lines 46.1% 6 of 13 covered, 7 missed" in root
     assert "without them, this is 75%" in root
-    assert "least covered pay/unloaded.py no test loaded it 4 changes" in root
+    assert "least covered pay/unloaded.py 4 changes" in root
     card = seen[f"{FILES}?path=src/pay/card.py"]
     assert re.findall(r'<tr class="(\w*)"', card.text) == [
         *("covered", "partial", "covered", "covered", "", "", "covered", "missing")

@@ -54,6 +54,7 @@ class FileList:
     total: int
     matching: int
     files: Sequence[RunFile]  # this page's
+    start: int
     after: int | None
     opened: Mapping[str, Sequence[Sequence[Row]]]
 
@@ -104,4 +105,4 @@ def _list(request: PageRequest, gate: str, files: Sequence[RunFile], stored: Exc
             break
         opened[file.path] = excerpts
     after = start + PAGE if start + PAGE < len(matching) else None
-    return FileList(gate, len(files), len(matching), shown, after, opened)
+    return FileList(gate, len(files), len(matching), shown, start, after, opened)
