@@ -79,6 +79,12 @@ def test_a_report_that_names_an_endless_path():
         coverage_report(f"SF:/ci{'/a' * (MILLION // 4)}.js\nDA:1,1\nend_of_record\n")
 
 
+def test_a_report_whose_source_root_is_endless():
+    report = TARGETS["coverage/llvm-cobertura.xml"].seed.replace("<source>", f"<source>{'/ci' * MILLION}")
+    with pytest.raises(CannotEvaluate, match="not about this commit"):
+        coverage_report(report)
+
+
 def test_a_glob_of_open_brackets():
     assert not glob_matches("[" * (MILLION // 4), "a")
 

@@ -52,6 +52,8 @@ class Resolver:
         self, records: Sequence[Record], report_name: str, folder: str | None
     ) -> list[ResolvedRecord]:
         """The records that are, or may be, about a file of the tree."""
+        if not all(map(_can_be_a_path, records[0].roots)):  # they are the same for all records
+            return []
         report_name = self._normal(report_name)
         nearby = self._nearby(report_name, folder)
         if plain := self._plain_paths(records, nearby):
