@@ -24,6 +24,7 @@ from mergeward_core.coverage.measurement import Measurement
 from mergeward_core.coverage.reports import Report, read_reports
 from mergeward_core.diff.change import Change, FileChange, Hunk
 from mergeward_core.diff.parse import Budget, parse_diff
+from mergeward_core.explorer.snapshot import snapshot
 from mergeward_core.findings.formats import read_lint_report
 from mergeward_core.findings.formats.report import LintReport
 from mergeward_core.findings.workflow_commands import AnnotationReader
@@ -33,7 +34,8 @@ from mergeward_core.policy.load import parse_codecov, parse_policy
 from mergeward_core.policy.model import Policy
 from mergeward_core.project.layout import Layout
 from mergeward_core.render.check_runs import gate_report
-from mergeward_core.render.listing import change_listing, page_excerpts
+from mergeward_core.render.listing import change_listing, file_listing, page_excerpts
+from mergeward_core.render.source import source_part
 from mergeward_core.results.console import CargoTestReader, TapReader
 from mergeward_core.results.go_test import read_go_test
 from mergeward_core.results.jest import read_jest
@@ -78,6 +80,9 @@ def source(path, text):
     coverage = coverage_of({path: "+-" * (text.count("\n") // 2 + 1)})
     result = judge(change, Measurement(coverage), Policy().coverage)
     choose(change, result.files)
+    rows = file_listing(change.head, path)
+    source_part(change.head, path, rows, rows)
+    snapshot(MemoryTree({path: "", f"unloaded/{path}": encoded(text)}), coverage, Policy().coverage, {})
     return find_weakenings(change), page_excerpts(change_listing(change.head, result, coverage, change))
 
 

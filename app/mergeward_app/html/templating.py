@@ -20,7 +20,7 @@ from mergeward_core.explorer.entries import RECENT_COMMITS
 from mergeward_core.policy.definition import CheckDefinition
 from mergeward_core.render import mutation
 from mergeward_core.render.gates import view_of
-from mergeward_core.render.gates.coverage.remarks import remarks
+from mergeward_core.render.gates.coverage.remarks import limit_remarks, remarks
 from mergeward_core.render.gates.tests import LABELS, NO_SUITE
 from mergeward_core.render.markdown.links import blob_url
 from mergeward_core.render.titles import gate_title, result_title
@@ -92,6 +92,7 @@ TEMPLATES.globals.update(
     blob_url=blob_url,
     gate_title=gate_title,
     mutants=mutation,
+    limit_remarks=limit_remarks,
     remarks=remarks,
     result_title=result_title,
     static_url=static_url,

@@ -46,10 +46,12 @@ def test_its_pages_stay_up_until_it_is_stopped(tmp_path):
                 )
                 run, tests = person.read(runs[0]), person.read("/repositories/acme/payments/tests")
                 market = person.read("/repositories/acme/marketplace")
+                explorer = person.read("/repositories/acme/marketplace/files")
         finally:
             process.send_signal(signal.SIGINT)
     assert process.returncode == 0
     assert re.search(r"Components of main.*Checkout.*▲.*Ledger.*▼.*\[Failed\] Drop the slow", market)
+    assert "least covered payouts/banks/sepa.py 3 changes" in explorer
     assert "[Failing] acme/inventory" in fleet
     assert "acme/payments main is red since" in fleet
     assert re.search("The fee is 35 cents.*answers_in_time 2 flakes", tests)
