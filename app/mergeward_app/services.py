@@ -20,7 +20,7 @@ from mergeward_app.store.repositories import Installed
 from mergeward_app.telemetry import logs
 from mergeward_app.telemetry.metrics import Metrics
 from mergeward_checks.gates import evaluate_together
-from mergeward_checks.gates.run_plan import plan_run, policy_at
+from mergeward_checks.gates.run_plan import plan_run
 from mergeward_checks.gates.script import run_check
 from mergeward_checks.isolation.isolator import Isolator, ParserLimits
 from mergeward_checks.workspace.host import Host, Limits, Network
@@ -140,7 +140,7 @@ def make_isolator(settings: Settings, *, sandboxed: bool) -> Isolator:
         sandboxed=sandboxed,
         limits=ParserLimits(settings.parser_seconds, settings.parser_memory_mb * MB),
         secret_paths=[settings.data_dir, *_secret_files(settings)],
-        preloaded=[policy_at, plan_run, evaluate_together, run_check],
+        preloaded=[plan_run, evaluate_together, run_check],
     )
 
 

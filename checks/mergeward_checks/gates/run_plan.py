@@ -1,6 +1,6 @@
 """What the server reads from a run's commits before any gate is evaluated."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -27,16 +27,26 @@ class RunPlan:
     gates: list[PlannedGate]
 
 
-def policy_at(git: Repository, tip: str, head: str | None, config: OperatorConfig, name: str) -> Policy:
+def _policy_at(git: Repository, tip: str, head: str | None, config: OperatorConfig, name: str) -> Policy:
     """The policy at a branch's tip. `head` is the change that it is for, which may repair it."""
     if not head:
         return read_policy(git.tree(tip), config, name)
     return policy_for_change(git.tree(tip), lambda: git.change(tip, head), config, name)
 
 
-def plan_run(at_tip: Inputs, base_sha: str | None, config: OperatorConfig) -> RunPlan:
+def plan_run(
+    git: Repository,
+    tip: str,
+    head: str,
+    base_sha: str | None,
+    config: OperatorConfig,
+    name: str,
+    inputs_under: Callable[[Policy], Inputs],
+) -> RunPlan:
     """`base_sha` is what the change is judged against, and None on a branch."""
-    git, head, gates = at_tip.git, at_tip.head_sha, plan_gates(at_tip)
+    policy = _policy_at(git, tip, head if base_sha else None, config, name)
+    at_tip = replace(inputs_under(policy), git=git)  # which has listed the tree already
+    gates = plan_gates(at_tip)
     if not base_sha:
         return RunPlan(at_tip.policy, head, "", "", Verdict(), gates)
     merge_base = git.merge_base(base_sha, head)

@@ -148,15 +148,16 @@ def _command(workdir: Workdir, folder: str, arguments: list[str]) -> Command:
 
 def _projects(tree: Tree) -> dict[str, bool]:
     """The folders to run in, and whether each has a flat config. Older settings cascade from the top."""
-    flat = project_folders(filter(_is_flat, tree.paths))
-    legacy = project_folders(path for path in tree.paths if _is_legacy(path) or _has_settings(tree, path))
+    flat = project_folders(_is_flat.among(tree.paths))
+    in_manifests = (path for path in _is_manifest.among(tree.paths) if _has_settings(tree, path))
+    legacy = project_folders([*_is_legacy.among(tree.paths), *in_manifests])
     legacy = [folder for folder in legacy if not any(above in flat for above in upward(folder))]
     projects = dict.fromkeys(outermost(legacy), False) | dict.fromkeys(flat, True)
     return {folder: is_flat for folder, is_flat in projects.items() if _owner(tree, folder) is not None}
 
 
 def _has_settings(tree: Tree, path: str) -> bool:
-    return _is_manifest(path) and value(parse(path, tree.read(path)), "eslintConfig") is not None
+    return value(parse(path, tree.read(path)), "eslintConfig") is not None
 
 
 def _owner(tree: Tree, folder: str) -> str | None:

@@ -74,7 +74,7 @@ class Golangci(Linter):
 
 
 def _modules(tree: Tree) -> list[str]:
-    configured = set(project_folders(filter(_is_settings, tree.paths)))
+    configured = set(project_folders(_is_settings.among(tree.paths)))
     if not configured:
         return []
     modules = project_folders(path for path in tree.paths if posixpath.basename(path) == "go.mod")

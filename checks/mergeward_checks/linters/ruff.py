@@ -76,7 +76,7 @@ class Ruff(Linter):
 
 
 def _configs(tree: Tree) -> dict[str, dict[str, Any]]:
-    tables = {path: _table(tree, path) for path in sorted(filter(_is_config, tree.paths))}
+    tables = {path: _table(tree, path) for path in _is_config.among(tree.paths)}
     return {path: table for path, table in tables.items() if table is not None}
 
 

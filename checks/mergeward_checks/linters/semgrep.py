@@ -48,7 +48,7 @@ class Semgrep(Linter):
     @cached_property
     def _rules(self) -> list[str]:
         """`.semgrep/` may also hold the YAML samples that rules are tested on."""
-        paths = filter(is_semgrep_rules, self.base.paths)
+        paths = (path for path in self.base.paths if "semgrep" in path and is_semgrep_rules(path))
         return sorted(path for path in paths if b"rules" in self.base.read(path) and ".test." not in path)
 
     @cached_property

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import threading
 import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
@@ -30,6 +31,7 @@ from mergeward_checks.workspace.machine import SandboxedMachine
 from mergeward_checks.workspace.packages import PackageCache
 from mergeward_checks.workspace.protocol import Machine, Workdir, Workspace
 from mergeward_checks.workspace.retention import Retention, discard_if_unused
+from mergeward_checks.workspace.spare import Spare, is_worth_a_spare
 from mergeward_checks.workspace.workdir import DiskWorkdir, WorkspaceContext
 from mergeward_core.base.errors import CannotEvaluate, ConfigError, MergewardError, Problem
 from mergeward_core.policy.network import Network
@@ -218,26 +220,51 @@ class Host:
         caches = Caches(
             self._data / "caches" / str(mirror.repository_id), lambda at: self._runner(at, context.log_line)
         )
-        with (
-            caches.use(scope, fork=fork, cancel=context.cancel) as files,
-            self._job_folder() as root,
-            self._disk.job(root, files) as disk,
-        ):
-            runner = self._runner(root, context.log_line, context.variables)
-            cache = runner.share(files, "cache", writable=True)
-            workdir = DiskWorkdir(root, runner, context, cache, cache_environment(cache), files.parent, disk)
-            with closing(workdir):
-                workdir.check_out(mirror.git, sha)
-                yield workdir
+        with ExitStack() as held:
+            held.callback(self._trash.empty_soon)
+            files = held.enter_context(caches.use(scope, fork=fork, cancel=context.cancel))
+            spare = Spare(files.with_name("spare"), self._trash)
+            with self._job_folder(empty_trash=False) as root, self._disk.job(root, files) as disk:
+                runner = self._runner(root, context.log_line, context.variables)
+                cache = runner.share(files, "cache", writable=True)
+                env = cache_environment(cache)
+                workdir = DiskWorkdir(root, runner, context, cache, env, files.parent, disk)
+                try:
+                    workdir.check_out(mirror.git, sha, present=spare.take(workdir.checkout.root))
+                    # Without the sandbox, a job could reach the spare.
+                    wants_spare = self.sandboxed and is_worth_a_spare(workdir.checkout.root)
+                    yield workdir
+                finally:
+                    workdir.close()
+                    spare.withdraw()
+            if wants_spare and not (context.cancel.is_set() or disk.stopped):
+                with suppress(OSError):  # the disk is full
+                    arguments = spare, spare.order(sha), mirror.git, sha, context, held.pop_all()
+                    threading.Thread(target=self._make_spare, args=arguments, daemon=True).start()
+
+    def _make_spare(
+        self, spare: Spare, name: str, source: Git, sha: str, context: WorkspaceContext, held: ExitStack
+    ) -> None:
+        """`held` locks the cache, and then empties the trash, which would compete for the disk."""
+
+        def stop_for(_: Sequence[int]) -> str | None:
+            return None if spare.is_wanted(name) and spare_bytes(self._data) >= 0 else "No longer wanted."
+
+        own = WorkspaceContext(Cancel(), _ignore, {}, context.find_submodule)
+        with held, suppress(MergewardError, OSError), self._job_folder(empty_trash=False) as root:
+            with closing(DiskWorkdir(root, self._runner(root, _ignore), own, "", {}, root)) as workdir:
+                workdir.write_files(source, sha, writers=1, watch=stop_for)
+            spare.keep(name, workdir.checkout.root)
 
     @contextmanager
-    def _job_folder(self) -> Iterator[Path]:
+    def _job_folder(self, *, empty_trash: bool = True) -> Iterator[Path]:
         with shared_lock(self._data / "workdirs" / uuid.uuid4().hex) as root:
             try:
                 yield root
             finally:
                 self._trash.discard(root)
-                self._trash.empty_soon()
+                if empty_trash:
+                    self._trash.empty_soon()
 
     def _runner(
         self, root: Path, report: Callable[[str], None], variables: Mapping[str, str] = MappingProxyType({})

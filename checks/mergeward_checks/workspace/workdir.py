@@ -15,6 +15,7 @@ from typing import BinaryIO
 from mergeward_checks.git.command import NO_CONFIG, SHA, Git
 from mergeward_checks.git.submodules import Submodule, SubmoduleReader, read_submodules
 from mergeward_checks.process import Cancel, Completed
+from mergeward_checks.process.disk import remove_tree
 from mergeward_checks.process.locks import exclusive_lock
 from mergeward_checks.sandbox.disk_space import JobDisk
 from mergeward_checks.sandbox.runner import Launch, Runner
@@ -29,6 +30,8 @@ from mergeward_core.base.text import encodable
 _MOST_SUBMODULES = 200
 _CHECKOUT_SECONDS = 1800
 _WRITERS = min(os.cpu_count() or 1, 8)
+# Attributes decide what is written for a blob, so with other ones an unchanged file would be wrong.
+_UPDATE = 'git diff-tree -r --quiet "$0" "$1" -- ":(icase)*.gitattributes" && shift && exec "$@"'
 _USER_INFO = re.compile(r"(?<=://)[^/]*@")
 
 
@@ -164,23 +167,48 @@ class DiskWorkdir:
         )
         return replace(launch, tracing=command.tracing)
 
-    def check_out(self, source: Git, sha: str, folder: str = ".") -> None:
-        """Checks out a commit, borrowing the source's objects. Raises CannotEvaluate."""
+    def check_out(self, source: Git, sha: str, folder: str = ".", *, present: str | None = None) -> None:
+        """Checks out a commit, borrowing the source's objects. Raises CannotEvaluate.
+
+        `present` is the commit that `write_files` left in the folder, if any.
+        """
+        origin = self.write_files(source, sha, folder, present=present)
+        if os.path.lexists(self.checkout.root / folder / ".gitmodules"):
+            self._check_out_submodules(source, sha, origin, folder)
+
+    def write_files(
+        self,
+        source: Git,
+        sha: str,
+        folder: str = ".",
+        *,
+        present: str | None = None,
+        writers: int = _WRITERS,
+        watch: Callable[[Sequence[int]], str | None] = lambda _: None,
+    ) -> str:
+        """Without submodules. Gives the address of its origin."""
         if not SHA.fullmatch(sha):
             raise CannotEvaluate(Problem("Could not check out", f"{sha!r} is not a commit's full SHA."))
         origin = _USER_INFO.sub("", source.origin())
         self._write_git_folder(source, sha, origin, f"{folder}/.git")
         cwd = posixpath.normpath(f"{self.checkout.path}/{folder}")
-        argv = ["git", "-c", f"checkout.workers={_WRITERS}", "read-tree", "--reset", "-u", sha]
+        argv = ["git", "-c", f"checkout.workers={writers}", "read-tree", "--reset", "-u", sha]
         env = NO_CONFIG | {"PATH": self._runner.environment["PATH"]}
-        done = self._run_watched(
-            Launch(argv, cwd, env, _CHECKOUT_SECONDS, self._context.cancel, self._context.log)
+        launch = Launch(
+            argv, cwd, env, _CHECKOUT_SECONDS, self._context.cancel, self._context.log, watch=watch
         )
+        if present:
+            update = ["/bin/sh", "-c", _UPDATE, present, sha, *argv]
+            if self._run_watched(replace(launch, argv=update, on_output=lambda _: None)).ok:
+                return origin
+            remove_tree(self.checkout.root / folder)
+            (self.checkout.root / folder).mkdir()
+            return self.write_files(source, sha, folder)
+        done = self._run_watched(launch)
         if not done.ok:
             detail = f"Git could not check out {sha[:7]}."
             raise CannotEvaluate(Problem("Could not check out", detail, output=done.output))
-        if os.path.lexists(self.checkout.root / folder / ".gitmodules"):
-            self._check_out_submodules(source, sha, origin, folder)
+        return origin
 
     def _folder(self, root: Path, name: str) -> SafeFolder:
         (root / name).mkdir()

@@ -3,7 +3,7 @@
 import fnmatch
 import json
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Collection, Iterable
 
 import tomli_w
 
@@ -12,10 +12,22 @@ from mergeward_core.project.manifests import Table, parse, value
 Keys = Iterable[str]  # dotted, such as "tool.ruff". Each covers what lies below it
 
 
-def named(*patterns: str) -> Callable[[str], bool]:
+class FileNames:
+    def __init__(self, patterns: Collection[str]) -> None:
+        self._expression = re.compile("|".join(map(fnmatch.translate, patterns)))
+        self._starts = {re.split(r"[*?\[]", pattern)[0] for pattern in patterns}
+
+    def __call__(self, path: str) -> bool:
+        return self._expression.match(path, path.rfind("/") + 1) is not None
+
+    def among(self, paths: Collection[str]) -> list[str]:
+        """Sorted. On a whole tree it is several times quicker than testing each."""
+        return sorted({path for start in self._starts for path in paths if start in path and self(path)})
+
+
+def named(*patterns: str) -> FileNames:
     """A test of whether a path's last part fits one of the globs."""
-    expression = re.compile("|".join(map(fnmatch.translate, patterns)))
-    return lambda path: expression.match(path, path.rfind("/") + 1) is not None
+    return FileNames(patterns)
 
 
 RUFF = ("ruff.toml", ".ruff.toml")

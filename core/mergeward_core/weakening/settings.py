@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from mergeward_core.diff.change import Change, FileChange
 from mergeward_core.findings.result import Weakening
@@ -12,7 +12,7 @@ from mergeward_core.policy.load import POLICY_FILES
 from mergeward_core.project.languages import LANGUAGES
 from mergeward_core.project.tree import Tree
 
-_WHOLE_FILES = {
+_WHOLE_FILES: dict[str, Callable[[str], bool]] = {
     "Mergeward policy": lambda path: path.lower() in POLICY_FILES,
     "Codecov settings": lambda path: path.lower() in CODECOV_FILES,
     "lint settings": is_lint_settings,

@@ -12,7 +12,7 @@ import pytest
 from mergeward_checks.gates import evaluate_together
 from mergeward_checks.gates.explorer import read_excerpts, read_source, take_snapshot
 from mergeward_checks.gates.mutation import mutate
-from mergeward_checks.gates.run_plan import plan_run, policy_at, preview
+from mergeward_checks.gates.run_plan import plan_run, preview
 from mergeward_checks.gates.script import run_check
 from mergeward_checks.git import Repository
 from mergeward_checks.isolation import landlock
@@ -91,7 +91,6 @@ def raising(error):
         evaluate_together,
         mutate,
         plan_run,
-        policy_at,
         preview,
         run_check,
         take_snapshot,

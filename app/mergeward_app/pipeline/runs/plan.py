@@ -22,9 +22,11 @@ from mergeward_app.services import Services
 from mergeward_app.store import approvals, deliveries, repositories, runs, toggles
 from mergeward_app.store.database import Tx
 from mergeward_app.store.runs import Run, StoredGate
-from mergeward_checks.gates.run_plan import RunPlan, plan_run, policy_at
+from mergeward_checks.gates import Inputs
+from mergeward_checks.gates.run_plan import RunPlan, plan_run
 from mergeward_core.base.errors import Problem
 from mergeward_core.policy.definition import CheckDefinition
+from mergeward_core.policy.model import Policy
 from mergeward_core.verdict import COVERAGE, TESTS, Errored, Verdict
 
 NO_UPLOADS = Problem("A fork cannot upload coverage", "GitHub gives a fork's workflow no OIDC token.")
@@ -82,15 +84,19 @@ async def _plan(
 ) -> RunPlan:
     config, name = checkout.policy_config, checkout.repository.full_name
     if run.kind == "push":
-        tip, head, base_sha = run.head_sha, None, None
+        tip, base_sha = run.head_sha, None
     else:
-        tip, head = await asyncio.to_thread(checkout.mirror.tip, f"refs/heads/{run.branch}"), run.head_sha
+        tip = await asyncio.to_thread(checkout.mirror.tip, f"refs/heads/{run.branch}")
         # A merge group's base holds the pull requests ahead of it. They decide neither its policy nor gates.
         base_sha = run.base_sha if run.kind == "merge_group" else tip
-    policy = await checkout.isolated(policy_at, checkout.git, tip, head, config, name)
-    at_tip = inputs_of(replace(run, policy=policy, base_sha=tip), checkout, settings)
-    at_tip = replace(at_tip, org_checks={check.slug: check for check in checks})
-    return await checkout.isolated(plan_run, at_tip, base_sha, config)
+
+    def inputs_under(policy: Policy) -> Inputs:
+        at_tip = inputs_of(replace(run, policy=policy, base_sha=tip), checkout, settings)
+        return replace(at_tip, org_checks={check.slug: check for check in checks})
+
+    return await checkout.isolated(
+        plan_run, checkout.git, tip, run.head_sha, base_sha, config, name, inputs_under
+    )
 
 
 async def _schedule_gates(tx: Tx, queue: Queue, run: Run, plan: RunPlan) -> None:
