@@ -34,7 +34,7 @@ class Evaluation:
     def applied_to(self, gate: Gate) -> Gate | None:
         """None where the gate turned out not to apply."""
         return (
-            replace(gate, result=self.result, awaiting=self.awaiting)
+            replace(gate, result=self.result, awaiting=self.awaiting, failed_so_far=())
             if self.result or self.awaiting
             else None
         )

@@ -3,7 +3,7 @@
 All of it is synchronous. No field is a key, a token or a database handle.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple, Protocol
@@ -17,7 +17,7 @@ from mergeward_core.diff.change import Change
 from mergeward_core.findings.result import QualityResult
 from mergeward_core.policy.model import Policy
 from mergeward_core.project.tree import Tree
-from mergeward_core.results.result import TestsResult
+from mergeward_core.results.result import FailedTest, TestsResult
 
 if TYPE_CHECKING:  # `mergeward coverage` needs none of these, and must start quickly
     from mergeward_checks.workspace.protocol import Workdir, Workspace
@@ -103,6 +103,7 @@ class Inputs:
     org_checks: "Mapping[str, CheckDefinition]" = field(default_factory=dict)  # by slug
     scripts: ScriptHost | None = None
     history: BranchHistory | None = None  # None where there is no store
+    on_failures: Callable[[Sequence[FailedTest]], None] | None = None  # told of tests as they fail
     _measured: list[Measured] = field(default_factory=list, init=False, repr=False)
 
     @property

@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from mergeward_checks.suites.command import OwnCommand
 from mergeward_checks.suites.ecosystems import ECOSYSTEMS
+from mergeward_checks.suites.ecosystems.early_failures import EarlyFailures
 from mergeward_checks.suites.ecosystems.protocol import SuiteRun, SuiteRunner
 from mergeward_checks.suites.ecosystems.session import SuiteContext, SuiteSession, shell
 from mergeward_checks.suites.needs import Provisioner
@@ -27,6 +28,7 @@ from mergeward_core.project.tree import Tree
 from mergeward_core.results.cases import Recurrence, SuiteCases, TestId
 from mergeward_core.results.gate import BaseFailure
 from mergeward_core.results.plan import Plan, Suite, SuiteKey, Timing
+from mergeward_core.results.result import FailedTest
 
 _Answer = TypeVar("_Answer")
 
@@ -48,6 +50,8 @@ class RunOptions:
     retries: Callable[[TestId], bool] | None = None
     install_afresh: bool = False
     observer: Observer | None = None  # of the install and of each suite's first attempt
+    # Told of tests as they fail in a suite's first attempt, if they are to run again.
+    on_failures: Callable[[Sequence[FailedTest]], None] | None = None
 
 
 _USUAL = RunOptions()
@@ -90,6 +94,8 @@ def run_suites(
             workdir = observer.watch(bare)
             context = SuiteContext(workdir, Layout(head), policy.timeout, plan.suites, bool(policy.setup))
             context.install_afresh, context.observer = options.install_afresh, observer
+            if options.on_failures and options.retries:
+                context.early = EarlyFailures(options.on_failures, options.retries)
             _test_all(context, install_suites(context, policy, only), options, done)
     except CannotEvaluate as error:
         stopped = error.problem

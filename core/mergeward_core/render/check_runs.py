@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from mergeward_core.base.outcome import Annotation, Outcome
 from mergeward_core.render.annotations import annotations_of, plain_title
 from mergeward_core.render.gates import view_of
+from mergeward_core.render.gates.tests import early_blocks
 from mergeward_core.render.markdown import code, prose
 from mergeward_core.render.markdown.layout import Block, fit
 from mergeward_core.render.summary import HELD, details_link, gate_blocks, verdict_blocks
 from mergeward_core.render.titles import gate_title, verdict_title
+from mergeward_core.results.result import FailedTest
 from mergeward_core.verdict import Gate, Kind, Subject, Verdict
 
 FIELD_BYTES = 65_535
@@ -69,6 +71,15 @@ def overall_report(verdict: Verdict, subject: Subject) -> CheckReport:
         plain_title(verdict_title(verdict)),
         fit([*verdict_blocks(verdict, subject), details_link(subject)], FIELD_BYTES),
     )
+
+
+def running_report(subject: Subject, first_failure: FailedTest | None) -> CheckReport:
+    """It names no gate and no later failure, so that those need no call to GitHub."""
+    waiting = "Each gate has a check of its own. This one concludes when they all have."
+    if not first_failure:
+        return CheckReport(None, "Running", waiting)
+    summary = fit([*early_blocks([first_failure], subject), waiting], FIELD_BYTES)
+    return CheckReport(None, plain_title(f"Running: a test failed ({first_failure.name})"), summary)
 
 
 def held_report(subject: Subject, note: str = "") -> CheckReport:

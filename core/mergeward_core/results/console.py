@@ -19,6 +19,7 @@ class ConsoleReader(ABC):
     def __init__(self) -> None:
         self._cases: list[TestCase] = []
         self._unfinished = ""
+        self._taken = 0
 
     def feed(self, text: str) -> None:
         *lines, rest = (self._unfinished + text).split("\n")
@@ -30,6 +31,12 @@ class ConsoleReader(ABC):
     def cases(self, *, succeeded: bool) -> list[TestCase]:
         """Where the runner `succeeded`, a line that looks like a failure was only printed by a test."""
         return [case for case in self._cases if not (succeeded and case.outcome == "failed")]
+
+    def new_failures(self) -> list[TestCase]:
+        """Since the last call. Another thread may be feeding it."""
+        new = self._cases[self._taken :]
+        self._taken += len(new)
+        return [case for case in new if case.outcome == "failed"]
 
     @abstractmethod
     def _read_line(self, line: str) -> None: ...

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from mergeward_core.base.outcome import Outcome
+from mergeward_core.results.result import FailedTest
 from mergeward_core.verdict.results import Result
 
 TESTS, COVERAGE, QUALITY, SCRIPT = "tests", "coverage", "quality", "script"  # the kinds of gate
@@ -28,6 +29,7 @@ class Gate:
     waiver: Waiver | None = None
     strict: bool = False  # what is unproven fails
     advisory: bool = False  # it never blocks
+    failed_so_far: tuple[FailedTest, ...] = ()  # until it has decided; nothing is known of their cause
 
     @property
     def fails_as_unproven(self) -> bool:

@@ -14,16 +14,13 @@ from mergeward_core.render.check_runs import (
     gate_report,
     held_report,
     overall_report,
+    running_report,
 )
 from mergeward_core.render.mutation import TRYING, mutation_report
 from mergeward_core.verdict import FROM_SUITES, Subject
 
 # Where several runs share a commit, the conclusion that is last here is shown. None is in progress.
 BY_SEVERITY = ["cancelled", "success", "neutral", "action_required", "failure", None]
-# It names no gate, so that it needs no call to GitHub as each one ends.
-RUNNING = CheckReport(
-    None, "Running", "Each gate has a check of its own. This one concludes when they all have."
-)
 GONE = "This check no longer applies to the commit"
 
 
@@ -103,8 +100,12 @@ def _for_run(source: StoredRun) -> Iterator[DesiredCheckRun]:
         own = _at_section(subject, f"gate-{gate.key}")
         report = cancelled if cancelled and not gate.result else gate_report(gate, own)
         fingerprint = (entry.ran_in, report.conclusion, gate.waiver if gate.waived else None, gate.awaiting)
-        yield DesiredCheckRun(check_name(run.kind, gate.key), report, own.details_url, fingerprint)
+        failed = [test.name for test in gate.failed_so_far]
+        yield DesiredCheckRun(
+            check_name(run.kind, gate.key), report, own.details_url, (*fingerprint, *failed)
+        )
     awaited = [entry.gate.awaiting for entry in shown if entry.gate.awaiting]
+    first_failure = None
     if cancelled:
         report = cancelled
     elif run.status == "held":
@@ -112,14 +113,15 @@ def _for_run(source: StoredRun) -> Iterator[DesiredCheckRun]:
     elif run.status == "completed" or awaited:
         report = overall_report(verdict_of(run, shown), subject)
     else:
-        report = RUNNING
+        first_failure = next((test for entry in shown for test in entry.gate.failed_so_far), None)
+        report = running_report(subject, first_failure)
     if run.remarks and run.remarks.problem:  # no gate was planned, and an earlier green must not stay
         for key in FROM_SUITES:
             yield DesiredCheckRun(
                 check_name(run.kind, key), report, subject.details_url, (run.id, "unplanned")
             )
     waived = [entry.gate.waiver for entry in shown if entry.gate.waived and not run.open]
-    overall = (run.id, report.conclusion, waived, awaited)
+    overall = (run.id, report.conclusion, waived, awaited, *([first_failure.name] if first_failure else []))
     yield DesiredCheckRun(check_name(run.kind, None), report, subject.details_url, overall)
     if source.mutation:
         yield _for_mutation(source, source.mutation)

@@ -7,7 +7,7 @@ from dataclasses import replace
 import structlog
 
 from mergeward_app.github import InstallationGone
-from mergeward_app.pipeline.runs import access, lifecycle
+from mergeward_app.pipeline.runs import access, early_failures, lifecycle
 from mergeward_app.pipeline.runs.cache import write_cache
 from mergeward_app.pipeline.runs.checkout import Checkout, Fetcher, open_checkout
 from mergeward_app.pipeline.runs.failures import Failure, attempt
@@ -53,6 +53,7 @@ async def work_gate(services: Services, job: Job) -> RetryAfter | None:
             open_checkout(Fetcher.of(services), repository, commits, job.cancel, run) as checkout,
         ):
             inputs = replace(inputs_of(run, checkout, services.settings, log.write), rerun=run.must_run(key))
+            inputs = replace(inputs, on_failures=early_failures.recorder(checkout, services.queue, run))
             if check:
                 scripts = await _scripts(run, entries[0], checkout, services.queue, log.write)
                 inputs = replace(inputs, org_checks={key: check}, scripts=scripts)

@@ -79,6 +79,7 @@ class SuiteReports:
             strip_prefixes=self.strip_prefixes,
             retries=(lambda id: not quarantine.holds(id)) if inputs.policy.tests_enabled else None,
             install_afresh=inputs.rerun,
+            on_failures=inputs.on_failures,
         )
         writes: list[CacheWrite] = []
         notes: list[str] = []

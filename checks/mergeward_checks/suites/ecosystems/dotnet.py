@@ -14,6 +14,7 @@ from mergeward_core.project.classify import is_auxiliary
 from mergeward_core.project.layout import Layout
 from mergeward_core.project.paths import inside, join, owner, relative, upward
 from mergeward_core.results.cases import TestId, any_passed
+from mergeward_core.results.early import VSTEST_FAILURE, FailureLineReader
 from mergeward_core.results.junit import read_junit
 from mergeward_core.results.plan import Suite
 
@@ -109,7 +110,9 @@ class DotNet(Ecosystem):
         results = ["--logger", "trx", "--results-directory", session.scratch(folder)]
         # coverlet.msbuild would instrument a second time, and apply the project's own threshold.
         properties = [*_PROPERTIES, "-p:CollectCoverage=false"]
-        finished = session.run(["dotnet", "test", name, *framework, *options, *results, *properties])
+        argv = ["dotnet", "test", name, *framework, *options, *results, *properties]
+        reader = FailureLineReader(VSTEST_FAILURE)
+        finished = session.run(argv, on_output=reader.feed, follow=reader.new_failures)
         session.record_files(session.workdir.scratch, session.written(f"{folder}/*.trx"), read_junit)
         session.check(finished)
         if session.failure and _ABORTED in finished.output:

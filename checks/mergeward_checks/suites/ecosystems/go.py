@@ -4,6 +4,7 @@ import re
 import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import ClassVar
 
 from mergeward_checks.suites.ecosystems.protocol import Ecosystem
@@ -15,6 +16,7 @@ from mergeward_core.coverage.reports import Report
 from mergeward_core.project.layout import Layout
 from mergeward_core.project.paths import join, owned, relative
 from mergeward_core.results.cases import TestId, any_passed
+from mergeward_core.results.early import go_failures
 from mergeward_core.results.go_test import read_go_test
 from mergeward_core.results.plan import Suite
 from mergeward_core.results.recipe import CiStep
@@ -98,11 +100,14 @@ class Go(Ecosystem):
         flags = [*arguments, (session.env | self.steps.env(command)).get("GOFLAGS", "")]
         cover += [] if re.search(r"-race|-covermode", " ".join(flags)) else ["-covermode=count"]
         argv = ["go", "test", "-json", "-count=1", *cover, *arguments]
-        finished = session.run(
-            self.steps.after_preamble(command, argv), env=self.steps.env(command), stdout="events"
-        )
         module = _MODULE.search(session.layout.text(session.folder, "go.mod"))
-        with session.workdir.scratch.open(f"{session.name}/events") as stream:
+        finished = session.run(
+            self.steps.after_preamble(command, argv),
+            env=self.steps.env(command),
+            stdout=(events := f"{profile}.events"),
+            follow=session.tail(events, partial(go_failures, module=module[1] if module else "")),
+        )
+        with session.workdir.scratch.open(f"{session.name}/{events}") as stream:
             cases, summary, cut_short = read_go_test(stream, module[1] if module else "")
         session.record(cases)
         # Printed by a command, so that it is logged and masked like any other output.

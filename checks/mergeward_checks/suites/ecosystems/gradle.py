@@ -11,6 +11,7 @@ from mergeward_core.coverage.reports import Report
 from mergeward_core.project.layout import Layout
 from mergeward_core.project.paths import inside, join, owned, owner
 from mergeward_core.results.cases import TestId
+from mergeward_core.results.early import GRADLE_FAILURE
 from mergeward_core.results.plan import Suite
 
 _SETTINGS = ("settings.gradle", "settings.gradle.kts")
@@ -91,5 +92,5 @@ class Gradle(Ecosystem):
             script += ["--init-script", session.write("allow-no-match.gradle", _ALLOW_NO_MATCH)]
             tasks = ["test", *(f"--tests={name}*" for name in jvm.classes(only))]
         argv = [*self.gradle, *options, *script, *tasks]
-        finished = jvm.run_build(session, argv, "test-results/**/TEST-*.xml")
+        finished = jvm.run_build(session, argv, "test-results/**/TEST-*.xml", GRADLE_FAILURE)
         return [] if only else jvm.reports(session, finished, "build/mergeward-jacoco.xml", "build")

@@ -9,6 +9,7 @@ from mergeward_core.coverage.reports import Report
 from mergeward_core.project.classify import is_auxiliary
 from mergeward_core.project.paths import join
 from mergeward_core.results.cases import TestId, failed_cases
+from mergeward_core.results.early import FailureLineReader
 from mergeward_core.results.junit import read_junit
 
 EXTENSIONS = (".java", ".kt", ".groovy", ".scala")
@@ -52,13 +53,14 @@ def classes(only: Sequence[TestId]) -> list[str]:
     return sorted(set(names)) if all(re.fullmatch(r"\w+(\.\w+)+", name) for name in names) else []
 
 
-def run_build(session: SuiteSession, argv: Sequence[str], results: str) -> Finished:
-    """Runs the tests, and reads the JUnit files that match `results`."""
+def run_build(session: SuiteSession, argv: Sequence[str], results: str, failure: re.Pattern[str]) -> Finished:
+    """Runs the tests, and reads the JUnit files that match `results`. It prints `failure` as a test fails."""
     checkout = session.workdir.checkout
     if session.attempt > 1:
         for stale in found_in_checkout(session, results):
             checkout.remove(stale)
-    finished = session.run(argv)
+    reader = FailureLineReader(failure)
+    finished = session.run(argv, on_output=reader.feed, follow=reader.new_failures)
     cases = session.record_files(checkout, found_in_checkout(session, results), read_junit)
     # Both tools download as they build, so a failed install shows only in the output.
     if not finished.ok and not failed_cases(cases) and _UNRESOLVED.search(finished.output):

@@ -17,6 +17,7 @@ from mergeward_core.project.layout import Layout
 from mergeward_core.project.manifests import parse_xml
 from mergeward_core.project.paths import inside, join, owned
 from mergeward_core.results.cases import TestId
+from mergeward_core.results.early import SUREFIRE_FAILURE
 from mergeward_core.results.plan import Suite
 
 _POM = "pom.xml"
@@ -84,7 +85,9 @@ class Maven(Ecosystem):
         settings.append("-Dmaven.test.failure.ignore=true")  # or later modules would not be tested
         if classes := jvm.classes(only):  # `*` takes in nested classes; other modules may have no match
             settings += [f"-Dtest={','.join(f'{name}*' for name in classes)}", *_ALLOW_NO_MATCH]
-        jvm.run_build(session, [*self.maven, *settings, *agent, "test"], "surefire-reports/TEST-*.xml")
+        jvm.run_build(
+            session, [*self.maven, *settings, *agent, "test"], "surefire-reports/TEST-*.xml", SUREFIRE_FAILURE
+        )
         if only:
             return []
         self._gather_data(data_file)

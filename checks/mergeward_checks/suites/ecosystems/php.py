@@ -20,6 +20,7 @@ from mergeward_core.project.layout import Layout
 from mergeward_core.project.manifests import parse_xml, table
 from mergeward_core.project.paths import join, owned, relative
 from mergeward_core.results.cases import TestCase, TestId, any_passed
+from mergeward_core.results.early import teamcity_failures
 from mergeward_core.results.junit import read_junit
 from mergeward_core.results.omissions import files_that_ran
 from mergeward_core.results.plan import Suite
@@ -117,6 +118,7 @@ class Php(Ecosystem):
         named = [each[1] for each in own if each[0] in _CONFIGURATION]
         settings = session.layout.first(session.folder, *named, *_SETTINGS)
         options = [*self._settings(settings), "--log-junit", session.scratch(results)]
+        options += ["--log-teamcity", session.scratch(f"{name}.log")]
         if only:
             options += ["--no-coverage", *_filter(only)]
         else:
@@ -125,7 +127,10 @@ class Php(Ecosystem):
         # Settings that are not in the commit were made by a step, and are named last so that they hold.
         options += [word for each in own if each[1:] != [settings] for word in each]
         env = self.steps.env(command) | {"XDEBUG_MODE": "coverage"}
-        finished = session.run(self.steps.after_preamble(command, [*phpunit, *options]), env=env)
+        follow = session.tail(f"{name}.log", teamcity_failures)
+        finished = session.run(
+            self.steps.after_preamble(command, [*phpunit, *options]), env=env, follow=follow
+        )
         session.record_files(session.workdir.scratch, session.written(results), _read_cases)
         session.check(finished)
         return finished

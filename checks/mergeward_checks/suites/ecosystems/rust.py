@@ -131,7 +131,10 @@ class Rust(Ecosystem):
         llvm_cov = [*session.script("with-llvm", _WITH_LLVM), "cargo", "llvm-cov"]
         argv = [*llvm_cov, *for_cargo, "--no-fail-fast", *keep, *options, *(for_tests and ["--", *for_tests])]
         finished = session.run(
-            self.steps.after_preamble(command, argv), env=self.steps.env(command), on_output=reader.feed
+            self.steps.after_preamble(command, argv),
+            env=self.steps.env(command),
+            on_output=reader.feed,
+            follow=reader.new_failures,
         )
         session.record(reader.cases(succeeded=finished.ok))
         if not finished.ok and _NO_LLVM.search(finished.output):

@@ -2,12 +2,13 @@
 
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import BinaryIO
 
 from mergeward_checks.process import Completed
+from mergeward_checks.suites.ecosystems.early_failures import EarlyFailures, NewFailures, Tail, polling
 from mergeward_checks.suites.ecosystems.git_dependencies import OVER_HTTPS, wanted_ssh
 from mergeward_checks.workspace.observing import Observer
 from mergeward_checks.workspace.protocol import Command, Folder, Workdir
@@ -57,6 +58,7 @@ class SuiteContext:
     # The steps that have prepared for the tests, to run again where the source is edited.
     builds: list[Callable[[], "Finished"]] = field(default_factory=list)
     observer: Observer = field(default_factory=Observer)  # of what the suites read
+    early: EarlyFailures | None = None
 
     def __post_init__(self) -> None:
         self.notes += self.workdir.empty_submodules
@@ -64,6 +66,10 @@ class SuiteContext:
     @property
     def is_out_of_time(self) -> bool:
         return self.spent >= self.timeout
+
+    @property
+    def time_left(self) -> float:
+        return max(self.timeout - self.spent, 0.001)
 
 
 @dataclass(frozen=True)
@@ -105,8 +111,9 @@ class SuiteSession:
         self.missing_report: Problem | None = None
         self.files = SuiteFiles()  # of the last whole run
         self._checked = 0  # how many of the current attempt's cases belong to commands that were checked
-        locator = Locator(context.layout.tree, folder, self.workdir.checkout.path)
-        self._recorder = CaseRecorder(locator, self.workdir.mask)
+        self._followed = False  # whether failed tests were seen while those not yet checked ran
+        self._locator = Locator(context.layout.tree, folder, self.workdir.checkout.path)
+        self._recorder = CaseRecorder(self._locator, self.workdir.mask)
 
     @property
     def cases(self) -> Sequence[TestCase]:
@@ -133,6 +140,20 @@ class SuiteSession:
             with folder.open(name) as stream:
                 recorded += self.record(read(stream) or ())
         return recorded
+
+    def tail(self, name: str, read: Callable[[Sequence[bytes]], Iterable[TestCase]]) -> NewFailures:
+        """Follows a scratch file of this suite's."""
+        return Tail(self.workdir.scratch, f"{self.name}/{name}", read)
+
+    @property
+    def _early(self) -> EarlyFailures | None:
+        early = self.context.early
+        return early if early and early.has_room and self.attempt == 1 else None
+
+    def _show_failures(self, follow: NewFailures) -> None:
+        if (early := self._early) and (failed := list(follow())):
+            self._followed = True
+            early.add(self.folder, CaseRecorder(self._locator, self.workdir.mask).record(failed))
 
     def scratch(self, name: str = "") -> str:
         """A path of this suite's own, as commands see it."""
@@ -179,14 +200,17 @@ class SuiteSession:
         env: Mapping[str, str] | None = None,
         stdout: str | None = None,
         on_output: Callable[[str], None] | None = None,
+        follow: NewFailures | None = None,
     ) -> Finished:
-        """Runs a command that may fail, but not run out of time."""
+        """Runs a command that may fail, but not run out of time. `follow` gives its tests as they fail."""
         command = Command(argv, self.folder if cwd is None else cwd, {**self.env, **(env or {})}, self.path)
-        left = max(self.context.timeout - self.context.spent, 0.001)
-        started = time.monotonic()
+        left, started = self.context.time_left, time.monotonic()
         stdout = stdout and f"{self.name}/{stdout}"
-        completed = self.workdir.run(replace(command, timeout=left, stdout=stdout, on_output=on_output))
+        with polling(partial(self._show_failures, follow)) if follow and self._early else nullcontext():
+            completed = self.workdir.run(replace(command, timeout=left, stdout=stdout, on_output=on_output))
         self.context.spent += time.monotonic() - started
+        if follow and self._followed:
+            self._show_failures(follow)
         finished = Finished(command, completed)
         if completed.timed_out:
             raise finished.error(
@@ -228,6 +252,10 @@ class SuiteSession:
         failures = failed_cases(cases)
         if code and not failures:  # what looked like a retry that passed was another test of the same name
             failures = failed_cases(case for case in cases if case.outcome == "failed")
+        # Not both ways, since a build tool's output and its results files name a test differently.
+        if (early := self._early) and not self._followed:
+            early.add(self.folder, failures)
+        self._followed = False
         if failed := tuple(case.name for case in failures):
             count = "1 test" if len(failed) == 1 else f"{len(failed)} tests"
             earlier = self.failure.failed_tests if self.failure else ()

@@ -1,6 +1,6 @@
 """The tests gate's view."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from typing import Literal
 
@@ -13,6 +13,7 @@ from mergeward_core.render.markdown.layout import Block, Fold, OutputBlock, bull
 from mergeward_core.render.markdown.links import place
 from mergeward_core.render.terminal.lines import BOLD, DIM, RED, YELLOW, Line, Terminal, draw, problem_lines
 from mergeward_core.render.wording import cause, count
+from mergeward_core.results.early import MOST_EARLY_FAILURES
 from mergeward_core.results.result import FailedTest, Label, SuiteSummary, TestsResult
 from mergeward_core.verdict import Errored, Subject
 
@@ -28,6 +29,9 @@ LABELS = {
 NO_SUITE = (
     "No test suite was found. Add tests that a supported runner finds, "
     "or say how they run with `coverage.command` in .mergeward.yml."
+)
+NOT_JUDGED = (
+    "This is not a verdict yet. A test that fails may prove to be flaky, or to fail without this commit too."
 )
 _LEVELS: dict[Outcome, Literal["notice", "warning", "failure"]] = {
     Outcome.FAILED: "failure",
@@ -129,6 +133,20 @@ class TestsView(KindView[TestsResult]):
             "notes": list(result.notes),
             "problems": [asdict(problem) for problem in result.problems],
         }
+
+
+def early_title(failed: Sequence[FailedTest]) -> str:
+    more = " or more" if len(failed) >= MOST_EARLY_FAILURES else ""
+    return f"Running: {count(len(failed), 'test')}{more} failed so far ({shorten(failed[0].name, 150)})"
+
+
+def early_blocks(failed: Sequence[FailedTest], subject: Subject) -> list[Block]:
+    blocks: list[Block] = [NOT_JUDGED]
+    for test in failed:
+        message = "\n".join(_message_lines(test))
+        suite = f" in {code(test.folder, 80)}" if test.folder and not test.path else ""
+        blocks += [f"**Failed:** {_named(test, subject)}{suite}", fenced(message) if message else ""]
+    return blocks
 
 
 def _failure_blocks(test: FailedTest, subject: Subject) -> list[Block]:

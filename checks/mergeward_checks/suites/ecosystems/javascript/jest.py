@@ -23,11 +23,7 @@ def measuring_all_source(session: SuiteSession, measured: Step, run: Callable[[S
     It does once `testPathIgnorePatterns` matches too, so that is set to all but the tests that it lists.
     `run` runs a step, with its output to the named file.
     """
-    layout = session.layout
-    paths = session.context.layout.tree.paths  # a new file matters to the suite only once Jest loads it
-    settings = [path for path in paths if path.rpartition("/")[2].startswith("jest.")]
-    texts = [str(measured), layout.text(session.folder, "package.json"), *map(layout.text, settings)]
-    if not any(map(_OWN_PATTERN.search, texts)) or "--shard" in str(measured):
+    if not any(map(_OWN_PATTERN.search, _settings(session, measured))) or "--shard" in str(measured):
         return measured
     listing = _with_flag(measured, "--listTests")
     listing = replace(
@@ -41,6 +37,20 @@ def measuring_all_source(session: SuiteSession, measured: Step, run: Callable[[S
     if not (listed.ok and tests) or len(names) > _LONGEST_PATTERN:
         return measured
     return _with_flag(measured, shlex.quote(f"--testPathIgnorePatterns=^(?!({names})$)"))
+
+
+def with_reporter(session: SuiteSession, measured: Step, reporter: str) -> Step:
+    """The flag would replace the project's own reporters, and one of those can fail the run."""
+    if any("reporters" in text for text in _settings(session, measured)):
+        return measured
+    return _with_flag(_with_flag(measured, "--reporters=default"), shlex.quote(f"--reporters={reporter}"))
+
+
+def _settings(session: SuiteSession, step: Step) -> list[str]:
+    layout = session.layout
+    paths = session.context.layout.tree.paths  # a new file matters to the suite only once Jest loads it
+    settings = [path for path in paths if path.rpartition("/")[2].startswith("jest.")]
+    return [str(step), layout.text(session.folder, "package.json"), *map(layout.text, settings)]
 
 
 def _with_flag(measured: Step, flag: str) -> Step:

@@ -1,5 +1,5 @@
 // Mocha takes one reporter. This one prints as usual, and writes mergeward_core.results.json_lines too.
-const { realpathSync, writeFileSync } = require("fs");
+const { appendFileSync, realpathSync, writeFileSync } = require("fs");
 const paths = [require("path").dirname(realpathSync(process.argv[1])), "."];
 const { Spec } = require(require.resolve("mocha", { paths })).reporters;
 
@@ -17,6 +17,11 @@ module.exports = class extends Spec {
     };
     runner.on("pass", record("passed"));
     runner.on("fail", record("failed"));
+    runner.on("fail", () => {
+      try {
+        appendFileSync(`${__dirname}/failed`, lines[lines.length - 1]);
+      } catch {} // the test may have mocked the file system
+    });
     runner.on("pending", record("skipped"));
     runner.once("end", () => writeFileSync(`${__dirname}/results`, lines.join("")));
   }

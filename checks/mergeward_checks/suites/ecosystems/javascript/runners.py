@@ -28,7 +28,11 @@ _COVERAGE_OFF = re.compile(
 )
 # A runner takes one filter by name, so a project that has its own keeps it.
 _NAME_FILTER = re.compile(r"(-[tgfi]|--(test-?[nN]ame-?[pP]attern|f?grep|invert))(=.*)?")
-REPORTERS = {Kind.MOCHA: "mocha_reporter.cjs", Kind.NODE: "node_reporter.cjs"}
+REPORTERS = {
+    Kind.JEST: "jest_reporter.cjs",
+    Kind.MOCHA: "mocha_reporter.cjs",
+    Kind.NODE: "node_reporter.cjs",
+}
 HOOKS = {Kind.NODE: "node_exit_hook.cjs"}  # writes `unfinished` beside itself
 # Prints vitest's version where no provider is installed. Their `exports` hide them from `require`.
 FIND_PROVIDER = """\
@@ -70,7 +74,8 @@ def _flags(kind: Kind, folder: str, *, coverage: bool) -> list[str]:
     if kind is Kind.VITEST:
         report = ["--coverage.reporter=lcovonly", f"--coverage.reportsDirectory={folder}/coverage"]
         measuring = ["--coverage.enabled", "--coverage.reportOnFailure", *report]
-        reporters = ["--reporter=default", "--reporter=json", f"--outputFile.json={results}"]
+        # It prints each test as it ends. Vite may refuse to load a reporter from outside the project.
+        reporters = ["--reporter=verbose", "--reporter=json", f"--outputFile.json={results}"]
         return [*(measuring if coverage else ["--coverage.enabled=false"]), "--bail=0", *reporters]
     reporter = f"{folder}/{REPORTERS[kind]}"
     if kind is Kind.MOCHA:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from importlib.resources import files
 
+from mergeward_checks.suites.ecosystems.early_failures import NewFailures
 from mergeward_checks.suites.ecosystems.javascript import jest, managers, modules, projects, runners, vitest
 from mergeward_checks.suites.ecosystems.javascript.scripts import TESTING, Kind, Step, steps_of_command
 from mergeward_checks.suites.ecosystems.javascript.v8 import NativeCoverage
@@ -14,6 +15,7 @@ from mergeward_checks.suites.ecosystems.steps import StepRunner, add_note
 from mergeward_core.project.paths import join
 from mergeward_core.results.cases import TestCase, TestId, any_passed, failed_cases
 from mergeward_core.results.console import TapReader
+from mergeward_core.results.early import VITEST_FAILURE, FailureLineReader, json_line_failures
 from mergeward_core.results.jest import read_jest
 from mergeward_core.results.json_lines import read_json_lines
 from mergeward_core.results.recipe import CiStep
@@ -45,12 +47,21 @@ class StepRun:
         return self.any_passed or self.any_failed
 
 
+def _unless_unbuilt(new: NewFailures) -> list[TestCase]:
+    """Those may pass once the package is built."""
+    return [case for case in new() if not _UNBUILT.search(case.message + case.trace)]
+
+
 class ScriptRunner:
     def __init__(self, steps: StepRunner, manager: managers.Manager, native: NativeCoverage) -> None:
         self.steps, self.manager, self.native = steps, manager, native
         self.session, self.suite = steps.session, steps.suite
         self._planned = projects.planned_steps(self.session.layout, self.suite)
         self._command = CiStep("", "")  # the CI's test command that is running, if any
+
+    @property
+    def needs_c8(self) -> bool:
+        return any(step.kind in (Kind.MOCHA, Kind.NODE, Kind.OTHER) for step in self._planned)
 
     def run(self, only: Sequence[TestId] | None) -> Iterator[StepRun]:
         """Runs the test commands' steps in order, and yields after each that runs tests."""
@@ -121,7 +132,7 @@ class ScriptRunner:
             f"npm_package_{key}": str(package[key]) for key in ("name", "version") if key in package
         }
         session.env |= {"npm_lifecycle_event": "test", "INIT_CWD": session.checkout()}
-        if any(step.kind in (Kind.MOCHA, Kind.NODE, Kind.OTHER) for step in steps):
+        if self.needs_c8:
             self.native.enable_source_maps()
         if session.context.has_setup and any(step.kind is Kind.VITEST for step in steps):
             modules.provide_for_vitest(session, self.manager, session.folder)
@@ -135,15 +146,20 @@ class ScriptRunner:
         return self.session.run(argv, env=self.steps.env(self._command), stdout=stdout)
 
     def _run_steps(
-        self, steps: Sequence[Step], env: Mapping[str, str] | None = None
+        self, steps: Sequence[Step], env: Mapping[str, str] | None = None, listed: NewFailures | None = None
     ) -> tuple[Finished, list[TestCase]]:
-        """With the test cases that the output gives as TAP, if any."""
-        tap = TapReader()
+        """With the test cases that the output gives, if any. Only with `listed` are failures shown early."""
+        kind = steps[-1].kind
+        printed = FailureLineReader(VITEST_FAILURE) if kind is Kind.VITEST else TapReader()
         variables = {**self.steps.env(self._command), **(env or {})}
-        finished = self.session.run(self._in_shell(steps), env=variables, on_output=tap.feed)
+        new = printed.new_failures if listed and kind in (Kind.VITEST, Kind.OTHER) else listed
+        follow = partial(_unless_unbuilt, new) if new else None
+        finished = self.session.run(
+            self._in_shell(steps), env=variables, on_output=printed.feed, follow=follow
+        )
         if not finished.ok and _UNBUILT.search(finished.output) and self._built():
-            return self._run_steps(steps, env)
-        return finished, tap.cases(succeeded=finished.ok)
+            return self._run_steps(steps, env, listed)
+        return finished, printed.cases(succeeded=finished.ok)
 
     def _test(
         self, step: Step, shell_steps: Sequence[Step], name: str, only: Sequence[TestId]
@@ -182,14 +198,22 @@ class ScriptRunner:
             session.write(f"{name}/{script}", files(__package__).joinpath(script).read_text("utf-8"))
         absolute = [(join(session.workdir.checkout.path, id[0]), *id[1:]) for id in only]
         asked = runners.measured(step, session.scratch(name), absolute, coverage=coverage)
+        listed = session.tail(
+            f"{name}/{'results' if step.kind is Kind.NODE else 'failed'}", json_line_failures
+        )
         if step.kind not in _SELF_MEASURING:
             options = (session.env | self.steps.env(self._command)).get("NODE_OPTIONS", "")
-            return self._run_steps([*shell_steps, asked], self.native.variables(options))
+            return self._run_steps([*shell_steps, asked], self.native.variables(options), listed)
         if coverage and step.kind is Kind.VITEST:
             asked = vitest.measuring_all_source(session.layout, session.folder, asked)
         elif coverage and not only:
             asked = jest.measuring_all_source(session, asked, partial(self._run_after, shell_steps))
-        return self._run_steps([*shell_steps, asked])
+        if step.kind is Kind.JEST:
+            asked = jest.with_reporter(
+                session, asked, session.scratch(f"{name}/{runners.REPORTERS[step.kind]}")
+            )
+        may_pass_as_written = coverage and runners.turns_coverage_off(step)
+        return self._run_steps([*shell_steps, asked], listed=None if may_pass_as_written else listed)
 
     def _built(self) -> bool:
         """Tests often import what `build` makes, of their own package or of its siblings."""

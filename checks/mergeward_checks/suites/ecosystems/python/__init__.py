@@ -26,7 +26,8 @@ from mergeward_core.coverage.reports import Report
 from mergeward_core.project.classify import is_product, is_test
 from mergeward_core.project.layout import Layout
 from mergeward_core.project.paths import inside, join, owner, relative
-from mergeward_core.results.cases import TestId, any_passed, failed_cases
+from mergeward_core.results.cases import TestCase, TestId, any_passed, failed_cases
+from mergeward_core.results.early import json_line_failures
 from mergeward_core.results.json_lines import read_json_lines
 from mergeward_core.results.omissions import files_that_ran
 from mergeward_core.results.plan import Suite
@@ -193,7 +194,14 @@ class Python(Ecosystem):
         if command.preamble:  # the probe must start in the tests' process, not in one of the preamble's
             ours = [f"{key}={env.pop(key)}" for key in list(env) if key.startswith("MERGEWARD_")]
             argv = self.steps.in_shell(command, shlex.join(["env", *ours, *argv]))
-        return self.session.run(argv, cwd=command.folder, env=env)
+        follow = self.session.tail(f"{name}.jsonl.failed", self._early_failures)
+        return self.session.run(argv, cwd=command.folder, env=env, follow=follow)
+
+    def _early_failures(self, lines: Sequence[bytes]) -> list[TestCase]:
+        """Not those that may pass once more is installed."""
+        may_widen = self._may_install_more and not self.environment.is_wide
+        cases = json_line_failures(lines)
+        return [case for case in cases if not (may_widen and _LACKS_PACKAGE.search(case.trace))]
 
     def _selecting(self, only: Sequence[TestId], *, by_path: bool) -> list[str]:
         """The plug-in picks the tests, since pytest would refuse a node id that this commit lacks."""

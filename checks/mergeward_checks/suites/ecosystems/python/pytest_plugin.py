@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import json
 import os
+from contextlib import suppress
 from typing import Any
 
 import pytest
@@ -86,6 +87,11 @@ class _Reporter:
         self._lines: list[str] = []
         self._collected: set[str] = set()
         self._finished: set[str] = set()
+        # Opened now, since a test that fails may have replaced `open` or the file system.
+        self._failed = open(self._path + ".failed", "ab", buffering=0)  # noqa: SIM115
+
+    def pytest_unconfigure(self) -> None:
+        self._failed.close()
 
     @pytest.hookimpl(trylast=True)
     def pytest_collection_finish(self, session: Any) -> None:
@@ -132,6 +138,10 @@ class _Reporter:
             errors = [text[1:].strip() for text in trace.splitlines() if text.startswith("E ")]
             message = crash.message if crash else "\n".join(errors)
             case.update(outcome="failed", message=message, trace=trace, rerun=report.outcome == "rerun")
+            if report.outcome == "failed":
+                with suppress(Exception):  # the test's mocks are still in place
+                    listed = json.dumps({**case, "id": _id(self._config, report.nodeid)})
+                    self._failed.write(listed.encode() + b"\n")
         elif report.skipped:
             case["outcome"] = "skipped"
 

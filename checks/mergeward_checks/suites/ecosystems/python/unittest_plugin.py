@@ -11,6 +11,7 @@ import json
 import os
 import re
 import sys
+from contextlib import suppress
 from time import perf_counter
 from typing import Any
 
@@ -27,6 +28,17 @@ def start() -> None:
     seconds: dict[str, float] = {}
     cases: dict[str, dict[str, Any]] = {}
     pid = os.getpid()
+    # Opened now, since a test that fails may have replaced `open` or the file system.
+    failed = open(path + ".failed", "ab", buffering=0)  # noqa: SIM115
+    listed = {"failures": 0, "errors": 0}
+
+    def list_new_failures(result: Any) -> None:
+        for kind, count in listed.items():
+            with suppress(Exception):  # a class's mocks are still in place
+                for test, trace, *_ in getattr(result, kind)[count:]:
+                    listed[kind] += 1
+                    case = {**_case(getattr(test, "test_case", test)), **_failure(trace)}
+                    failed.write(json.dumps(case).encode() + b"\n")
 
     def on_start(result: Any, test: Any) -> None:
         if not results:
@@ -40,8 +52,10 @@ def start() -> None:
         stop_test(result, test)
         if test.id() in seconds and result is results[0]:
             cases[test.id()]["seconds"] = perf_counter() - seconds.pop(test.id())
+            list_new_failures(result)
 
     def write() -> None:
+        failed.close()
         if results and os.getpid() == pid:
             _add_outcomes(cases, results[0])
             with open(path, "w", encoding="utf-8") as file:
@@ -86,5 +100,9 @@ def _add_outcomes(cases: dict[str, dict[str, Any]], result: Any) -> None:
     unexpected = [(test, "Unexpected success") for test in result.unexpectedSuccesses if hasattr(test, "id")]
     for failed, trace, *_ in [*result.failures, *result.errors, *unexpected]:
         test = getattr(failed, "test_case", failed)
-        message = re.split(r'(?m)^  File ".*\n(?:    .*\n)*', str(trace))[-1]
-        cases.setdefault(test.id(), _case(test)).update(outcome="failed", message=message, trace=str(trace))
+        cases.setdefault(test.id(), _case(test)).update(_failure(trace))
+
+
+def _failure(trace: Any) -> dict[str, str]:
+    message = re.split(r'(?m)^  File ".*\n(?:    .*\n)*', str(trace))[-1]
+    return {"outcome": "failed", "message": message, "trace": str(trace)}

@@ -13,6 +13,7 @@ from mergeward_core.coverage.reports import Report
 from mergeward_core.project.layout import Layout
 from mergeward_core.project.paths import join, owned, relative, upward
 from mergeward_core.results.cases import TestId, any_passed
+from mergeward_core.results.early import json_line_failures
 from mergeward_core.results.json_lines import read_json_lines
 from mergeward_core.results.omissions import files_that_ran
 from mergeward_core.results.plan import Suite
@@ -84,7 +85,8 @@ class Ruby(Ecosystem):
                 "RUBYOPT": f"-r{_PROBE} {given.get('RUBYOPT', '')}".strip(),
             }
             argv = ["bundle", "exec", *command] if self.bundled else command
-            finished = session.run(self.steps.after_preamble(step, argv), env=env)
+            follow = session.tail(f"{results}/cases.jsonl", json_line_failures)
+            finished = session.run(self.steps.after_preamble(step, argv), env=env, follow=follow)
             cases = session.written(f"{results}/cases.jsonl")
             session.record_files(session.workdir.scratch, cases, read_json_lines)
             session.check(finished)
