@@ -19,7 +19,7 @@ from mergeward_core.project.syntax.source import Source
 _LOGGING = (
     r"(?i)(?:^|[._#])(?:log|logs|logger|logging|console|warnings|metrics|statsd|tracer|span)(?:\(\))?\??\."
     r"|(?:^|[._#])(?:log|debug|trace|warn|warning|deprecat\w+|sleep)(?:f|ln)?$"
-    r"|(?:^|[._#])(?:log|warn)(?!_?(?:in|out|on|off)$)(?:_|(?-i:[A-Z]))\w*$|\w(?:_w|(?-i:W))arning$"
+    r"|(?:^|[._#])(?:log|warn)(?!_?(?:in|out|on|off)$)(?:_|(?-i:[A-Z]))\w{0,200}+$|\w(?:_w|(?-i:W))arning$"
 )
 _LONGEST_CALLEE = 200
 _PRESENT = re.compile(r"([\w.]{1,200}) (?:is not|!==?) (?:None|null|undefined|nil)")
