@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 
 from mergeward_app.pipeline.intake.daily import BUSY_PAUSE, DAY, work_daily
+from mergeward_app.pipeline.reconcile import reconcile
 from mergeward_app.queue.kinds import PLAN
 from mergeward_app.queue.protocol import Job, background
 from mergeward_app.store import runs
@@ -20,14 +21,21 @@ pytestmark = pytest.mark.anyio
 
 @pytest.fixture
 async def rig(tmp_path, fake_github, database_url):
+    fake_github.webhooks.dispatch = lambda delivery: None
     async with open_rig(tmp_path, fake_github, database_url=database_url) as rig:
+        rig.fake_github = fake_github
         yield rig
 
 
 async def branch(rig, name, outcome=Outcome.PASSED, active=True, **changes):
     """A repository whose branch last ran yesterday."""
+    repo = rig.fake_github.create_repository(name, {"README.md": name})
+    await reconcile(rig.services)
+    if not active:
+        repo.archive()
+        await reconcile(rig.services)
     usual = {"status": "completed", "created_at": time.time() - DAY, "policy": Policy()}
-    run = await rig.head(await rig.repository(f"acme/{name}", active), **usual | changes)
+    run = await rig.head(repo.id, **usual | {"head_sha": repo.tip()} | changes)
     gate = replace(Gate(TESTS, TESTS, "Tests"), result=TestsResult(outcome))
     async with rig.db.write() as tx:
         await runs.add_gates(tx, run.id, [runs.StoredGate(gate, run.id)])
@@ -58,6 +66,12 @@ async def test_a_branch_runs_in_full_once_a_day_at_low_priority_and_keeps_its_or
         await runs.change(tx, run.id, status="completed", policy=Policy())
         await runs.add_gates(tx, run.id, await runs.gates_of(tx, old))
     assert [each.id for each in await started(rig)] == [run.id]
+
+
+async def test_it_runs_the_tip_that_github_has_and_not_a_stale_one(rig, fake_github):
+    await branch(rig, "shop", head_sha="a" * 40)
+    [run] = await started(rig)
+    assert (run.head_sha, run.must_run("tests")) == (fake_github.find_repository("acme/shop").tip(), True)
 
 
 async def test_a_push_today_does_not_count_since_it_may_have_reused_a_pull_requests_run(rig):

@@ -1,14 +1,19 @@
 """Runs each observed branch in full once a day. That renews the records for reuse, and audits them."""
 
 import time
+from dataclasses import replace
 
+import structlog
+
+from mergeward_app.github import GitHubError, Unavailable
 from mergeward_app.pipeline.intake import pacing
-from mergeward_app.pipeline.intake.backfill import MAX_WAITING
-from mergeward_app.pipeline.runs import lifecycle
+from mergeward_app.pipeline.intake.backfill import AFTER_REFUSAL, MAX_WAITING
+from mergeward_app.pipeline.intake.heads import DeliveryContext
+from mergeward_app.pipeline.intake.unprompted import look_at
 from mergeward_app.pipeline.runs.uploads.choice import awaited_names
 from mergeward_app.queue.protocol import Job, RetryAfter
 from mergeward_app.services import Services
-from mergeward_app.store import full_runs, repositories, runs
+from mergeward_app.store import full_runs, repositories
 from mergeward_app.store.full_runs import IN_FULL
 
 HOUR, DAY = 3600.0, 86400.0
@@ -31,20 +36,19 @@ async def work_daily(services: Services, job: Job) -> RetryAfter:
             continue
         if room <= 0:
             return RetryAfter(BUSY_PAUSE)
-        if await pacing.rate_limit_wait(services, repository.installation_id):
-            postponed = True
-            continue
-        async with services.db.write(run.repository_id) as tx:
-            if (current := await runs.get(tx, run.id)) and current.is_current:
-                await lifecycle.start(
-                    tx,
-                    services.queue,
-                    run,
-                    "",
-                    previous=current,
-                    rerun=IN_FULL,
-                    background=True,
-                    requested_by="",
-                )
+        # The stored head may be stale, as after an upgrade or a restore, so GitHub is asked for the tip.
+        context = replace(DeliveryContext.of(services, repository), background=True, requested_by="")
+        try:
+            if await pacing.rate_limit_wait(services, repository.installation_id):
+                postponed = True
+            else:
+                await look_at(context, 0, run.branch, IN_FULL)
                 room -= 1
-    return RetryAfter(4 * BUSY_PAUSE if postponed else HOUR - now % HOUR)
+        except Unavailable:
+            return RetryAfter(AFTER_REFUSAL)
+        except GitHubError as error:
+            structlog.get_logger().warning(
+                "the daily run waits", repository=repository.full_name, reason=str(error)
+            )
+            postponed = True
+    return RetryAfter(AFTER_REFUSAL if postponed else HOUR - now % HOUR)
