@@ -49,7 +49,9 @@ class Rehearsal:
         run, _ = await self._current(repository, pull)
         await work_plan(self.services, self._last_try(PLAN.name, str(run.id)))
         for gate in (await self._current(repository, pull))[1].gates:
-            await work_gate(self.services, self._last_try(GATE.name, f"{run.id}/{gate.key}"))
+            await work_gate(
+                self.services, self._last_try(GATE.name, f"{run.id}/{gate.key}"), may_divide=False
+            )
         return await self._current(repository, pull)
 
     def _last_try(self, kind: str, key: str) -> Job:

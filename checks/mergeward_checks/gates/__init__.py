@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Protocol
 
 from mergeward_checks.gates import coverage, quality, script, tests
 from mergeward_checks.gates.evaluation import Evaluation, PlannedGate
-from mergeward_checks.gates.inputs import Awaiting, Inputs
+from mergeward_checks.gates.inputs import Awaiting, Divided, Inputs
 from mergeward_core.base.errors import CannotEvaluate, Problem
 from mergeward_core.base.outcome import Outcome
 from mergeward_core.verdict import COVERAGE, QUALITY, SCRIPT, TESTS, Errored, Gate
@@ -75,8 +75,11 @@ def evaluate(gate: Gate, inputs: Inputs) -> Evaluation:
 
 
 def evaluate_together(gates: Sequence[Gate], inputs: Inputs) -> list[Evaluation]:
-    """With the same `Inputs`, so that the suites run once for them all."""
-    return [evaluate(gate, inputs) for gate in gates]
+    """With the same `Inputs`, so that the suites run once for them all. `Divided` gives one evaluation."""
+    try:
+        return [evaluate(gate, inputs) for gate in gates]
+    except Divided as divided:
+        return [Evaluation(parts=divided.parts)]
 
 
 def evaluate_all(inputs: Inputs, kinds: Collection[str] = GATES) -> tuple[Gate, ...]:

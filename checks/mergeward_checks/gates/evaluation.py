@@ -6,6 +6,7 @@ from mergeward_checks.gates.cache import CacheWrite
 from mergeward_core.coverage.result import Ratio
 from mergeward_core.render.listing import Excerpts
 from mergeward_core.results.cases import SuiteCases
+from mergeward_core.results.parts import Part
 from mergeward_core.verdict import Gate, Result
 
 
@@ -23,6 +24,7 @@ class Evaluation:
     result: Result | None = None  # None where the gate does not apply, or is waiting
     awaiting: tuple[str, ...] = ()  # uploads that have not come yet
     deadline: float | None = None  # when to evaluate again if they do not come
+    parts: tuple[Part, ...] = ()  # to run first, side by side
     cache_writes: tuple[CacheWrite, ...] = ()
     excerpts: Excerpts = field(default_factory=dict)  # source lines for the run's page
     branch_total: Ratio | None = None  # for the branch's history of coverage

@@ -17,6 +17,7 @@ from mergeward_core.diff.change import Change
 from mergeward_core.findings.result import QualityResult
 from mergeward_core.policy.model import Policy
 from mergeward_core.project.tree import Tree
+from mergeward_core.results.parts import Part, Parts
 from mergeward_core.results.result import FailedTest, TestsResult
 
 if TYPE_CHECKING:  # `mergeward coverage` needs none of these, and must start quickly
@@ -31,6 +32,14 @@ class Awaiting(MergewardError):
     def __init__(self, names: tuple[str, ...], deadline: float) -> None:
         super().__init__(f"Waiting for {', '.join(names)}")
         self.names, self.deadline = names, deadline
+
+
+class Divided(MergewardError):
+    """The suites are to run as these parts. The gate is evaluated again with their outputs."""
+
+    def __init__(self, parts: tuple[Part, ...]) -> None:
+        super().__init__(f"Divided into {len(parts)} parts")
+        self.parts = parts
 
 
 class TestedMerge(NamedTuple):
@@ -104,6 +113,7 @@ class Inputs:
     scripts: ScriptHost | None = None
     history: BranchHistory | None = None  # None where there is no store
     on_failures: Callable[[Sequence[FailedTest]], None] | None = None  # told of tests as they fail
+    parts: Parts | None = None  # None where the suites run in turn
     _measured: list[Measured] = field(default_factory=list, init=False, repr=False)
 
     @property

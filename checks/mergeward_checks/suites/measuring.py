@@ -1,5 +1,6 @@
 """Installs and runs a plan's suites."""
 
+from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
@@ -29,6 +30,7 @@ from mergeward_core.results.cases import Recurrence, SuiteCases, TestId
 from mergeward_core.results.gate import BaseFailure
 from mergeward_core.results.plan import Plan, Suite, SuiteKey, Timing
 from mergeward_core.results.result import FailedTest
+from mergeward_core.results.shards import Shard
 
 _Answer = TypeVar("_Answer")
 
@@ -50,6 +52,9 @@ class RunOptions:
     retries: Callable[[TestId], bool] | None = None
     install_afresh: bool = False
     observer: Observer | None = None  # of the install and of each suite's first attempt
+    spent: float = 0  # of the time limit
+    shard: Shard | None = None  # of the one suite that runs
+    listed: Counter[str] | None = None  # gets the files that the shard's runner found
     # Told of tests as they fail in a suite's first attempt, if they are to run again.
     on_failures: Callable[[Sequence[FailedTest]], None] | None = None
 
@@ -96,9 +101,12 @@ def run_suites(
             context.install_afresh, context.observer = options.install_afresh, observer
             if options.on_failures and options.retries:
                 context.early = EarlyFailures(options.on_failures, options.retries)
+            context.spent, context.shard = options.spent, options.shard
             _test_all(context, install_suites(context, policy, only), options, done)
     except CannotEvaluate as error:
         stopped = error.problem
+    if context and options.listed is not None:
+        options.listed.update(context.listed)
     timings, notes = (tuple(context.timings), tuple(context.notes)) if context else ((), ())
     return SuiteResults(tuple(done), stopped, timings, notes)
 

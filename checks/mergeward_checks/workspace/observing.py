@@ -15,6 +15,7 @@ from mergeward_core.project.paths import join
 from mergeward_core.results.reuse.footprint import USED_NETWORK, Footprint, Places, with_sources
 from mergeward_core.results.reuse.observing import ObservedLayout
 from mergeward_core.results.reuse.snapshot import Question, Snapshot
+from mergeward_core.results.reuse.summary import Summary
 from mergeward_core.results.reuse.trace import LARGEST_TRACE, LOST, Trace, Use, read_trace
 
 
@@ -38,10 +39,21 @@ class Observer:
         self._snapshot, self._machine = snapshot, machine
         self._places: Places | None = None
         self._steps: list[tuple[Hashable, Footprint]] = []
+        self._adopted: set[Hashable] = set()
         self._tools: Tools | None = None  # None while commands are not traced
         self._numbers = count()
         self._lacks_submodules = False
         self.current: Footprint | None = None
+
+    @property
+    def is_tracing(self) -> bool:
+        return bool(self._snapshot and self._machine)
+
+    def adopt(self, owner: Hashable, summary: Summary) -> None:
+        """Adds a step that ran in another workdir, once this one's have ended."""
+        if self._snapshot:
+            self._steps.append((owner, summary.footprint(self._snapshot)))
+            self._adopted.add(owner)
 
     def watch(self, workdir: Workdir) -> Workdir:
         if not (self._snapshot and self._machine):
@@ -107,7 +119,7 @@ class Observer:
     def depended_on(self, owner: Hashable) -> Collection[Footprint]:
         """The owner's steps, and others' whose work those saw."""
         own = self.own_steps(owner)
-        return with_sources(own[-1], self.steps) if own else ()
+        return with_sources(own[-1], self.steps) if own and owner not in self._adopted else own
 
     def run(self, workdir: Workdir, command: Command) -> Completed:
         step, tools = self.current, self._tools

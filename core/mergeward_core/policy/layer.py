@@ -4,7 +4,7 @@ from collections.abc import Set
 from dataclasses import fields, replace
 from datetime import date
 from decimal import Decimal
-from typing import Annotated, Any, get_args
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
@@ -29,6 +29,7 @@ from mergeward_core.policy.threshold import parse_points, parse_threshold
 
 POLICY_FILE_LIMIT = 64 * 1024
 MAX_COMPONENTS = 200
+MAX_SHARDS = 32
 SECTIONS = {
     "tests": TestsPolicy,
     "coverage": CoveragePolicy,
@@ -92,6 +93,13 @@ def _day(value: object) -> date:
         raise ValueError(f"{str(value)[:60]!r} is not a date, such as 2030-01-31") from None
 
 
+def _shards(value: object) -> int | str:
+    word = str(value).strip().lower()
+    if word not in ("auto", *map(str, range(1, MAX_SHARDS + 1))):
+        raise ValueError(f"{word[:60]!r} is not auto or a number from 1 to {MAX_SHARDS}")
+    return word if word == "auto" else int(word)
+
+
 class QuarantineEntry(Section):
     test: Text
     reason: Annotated[Text, Field(max_length=500)]
@@ -106,6 +114,7 @@ class TestsLayer(Section):
     env: Keys[dict[VariableName, str]] = Field(default_factory=dict)
     before: Text | None = None
     reuse: bool = True
+    shards: Annotated[int | Literal["auto"], BeforeValidator(_shards)] = 1
 
 
 class ComponentEntry(Section):

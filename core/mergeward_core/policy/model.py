@@ -29,6 +29,7 @@ class TestsPolicy:
     enabled: bool | None = None  # None follows `coverage.enabled`
     quarantine: tuple[QuarantinedTest, ...] = ()
     reuse: bool = True
+    shards: int | Literal["auto"] = 1
 
 
 @dataclass(frozen=True)

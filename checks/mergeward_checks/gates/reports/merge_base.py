@@ -29,7 +29,8 @@ def measure_base(inputs: Inputs, base: Tree, why: str) -> Measurement:
     if not isinstance(inputs.reports, SuiteReports):
         return Measurement()
     inputs.reports.workspace.log(f"Measuring the merge base, {base.sha[:7]}, {why}")
-    return replace(inputs, head_sha=base.sha, base_sha=None, rerun=False).measured().measurement
+    at_base = replace(inputs, head_sha=base.sha, base_sha=None, rerun=False, parts=None)
+    return at_base.measured().measurement
 
 
 def baseline_for_total(inputs: Inputs, base: Tree) -> Baseline:

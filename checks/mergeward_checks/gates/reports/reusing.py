@@ -5,7 +5,9 @@ from dataclasses import replace
 
 from mergeward_checks.gates.inputs import Inputs
 from mergeward_checks.gates.records import Records
-from mergeward_checks.suites.measuring import RunOptions, log_plan, run_suites
+from mergeward_checks.gates.reports.dividing import share_state
+from mergeward_checks.gates.reports.side_by_side import SideBySide
+from mergeward_checks.suites.measuring import RunOptions, run_suites
 from mergeward_checks.workspace.observing import Observer
 from mergeward_checks.workspace.protocol import Workspace
 from mergeward_core.base.errors import MergewardError
@@ -22,30 +24,38 @@ class ReusingRun:
     """One commit's suites. `notes` tell the user what was reused."""
 
     def __init__(
-        self, inputs: Inputs, plan: Plan, workspace: Workspace, records: Records, options: RunOptions
+        self,
+        inputs: Inputs,
+        plan: Plan,
+        workspace: Workspace,
+        records: Records,
+        options: RunOptions,
+        jobs: SideBySide,
     ) -> None:
         self._inputs, self._plan, self._workspace = inputs, plan, workspace
-        self._records, self._options = records, options
+        self._records, self._options, self._jobs = records, options, jobs
+        self._share_state = share_state(plan, inputs.policy.coverage)  # then all are reused, or none
         self._snapshot = records.snapshot(inputs.head_sha)
         self._suites = {suite.key: suite for suite in plan.suites}
         self.notes: list[str] = []
 
     def measure(self) -> Measurement:
-        log_plan(self._plan, self._workspace)
         spared = {} if self._options.sonar else self._find_records()  # a scan needs the build itself
-        ran, observer = self._run(self._suites.keys() - spared.keys())
+        keys = self._suites.keys() - spared.keys()
+        observer = self._observer(keys)
+        ran = self._jobs.run(keys, observer)
         if spared and _are_entangled(observer.steps, [record for record, _ in spared.values()]):
             self._workspace.log("Running every suite, since one looks for files that another writes")
             spared = {}
-            ran, observer = self._run(self._suites.keys())
+            ran = self._run_all(observer := self._observer(self._suites.keys()))
         if any(step.disturbed for step in observer.steps) and _may_be_our_fault(ran):
             self._workspace.log("Running the suites again untraced, since a signal interrupted a traced call")
             spared = {}
-            ran, observer = self._run(self._suites.keys(), traced=False)
+            ran = self._run_all(observer := Observer())
         self._keep(ran, observer, [record for record, _ in spared.values()], spared.keys())
         for key, (record, _) in spared.items():
             self._records.reused(key)
-            self.notes.append(record.describe_reuse(_title(self._suites[key])))
+            self.notes.append(record.describe_reuse(self._suites[key].title))
             self._workspace.log(self.notes[-1])
         # Without the tests gate, coverage's own notes are the only place to say it.
         notes = () if self._inputs.policy.tests_enabled else tuple(self.notes)
@@ -59,20 +69,20 @@ class ReusingRun:
         for key, suite in self._suites.items():
             record = self._records.find(key, self._plan_of(suite), self._snapshot)
             if isinstance(record, str):
-                self._workspace.log(f"{_title(suite)} runs: {record}.")
+                if not self._jobs.is_joining:
+                    self._workspace.log(f"{suite.title} runs: {record}.")
             elif result := _stored_result(record, suite):
                 found[key] = record, result
         return {} if self._share_state and len(found) < len(self._suites) else found
 
-    def _run(self, keys: Collection[SuiteKey], *, traced: bool = True) -> tuple[SuiteResults, Observer]:
-        """Beside spared suites it is always traced, to see whether it needs their work."""
-        is_whole = len(keys) == len(self._suites)
-        traced = traced and not (is_whole and any(map(self._records.is_costly, keys)))
-        observer = Observer(self._snapshot, self._records.machine) if traced else Observer()
+    def _observer(self, keys: Collection[SuiteKey]) -> Observer:
+        """Beside spared suites a run is always traced, to see whether it needs their work."""
+        is_costly = len(keys) == len(self._suites) and any(map(self._records.is_costly, keys))
+        return Observer() if is_costly else Observer(self._snapshot, self._records.machine)
+
+    def _run_all(self, observer: Observer) -> SuiteResults:
         options, inputs = replace(self._options, observer=observer), self._inputs
-        return run_suites(
-            self._plan, self._workspace, inputs.head, inputs.policy.coverage, options, keys
-        ), observer
+        return run_suites(self._plan, self._workspace, inputs.head, inputs.policy.coverage, options)
 
     def _keep(
         self,
@@ -103,14 +113,14 @@ class ReusingRun:
                 key, self._plan_of(suite), steps, stored, seconds, left=left, beside=everyones - left
             )
             if unknown:
-                self._workspace.log(f"{_title(suite)} cannot be reused later: {unknown}.")
+                self._workspace.log(f"{suite.title} cannot be reused later: {unknown}.")
 
     def _audit(self, suite: Suite) -> None:
         """A suite that fails though nothing in its record has changed depends on something else."""
         record = self._records.find(suite.key, self._plan_of(suite), self._snapshot, audit=True)
         if isinstance(record, Record):
             self.notes.append(
-                f"{_title(suite)} passed at {record.sha[:7]}, and nothing that it read there has changed. It "
+                f"{suite.title} passed at {record.sha[:7]}, and nothing that it read there has changed. It "
                 "may depend on the time, on chance or on a new release of a package. It is not reused until "
                 "it passes again; `tests.reuse: false` turns reuse off."
             )
@@ -126,14 +136,6 @@ class ReusingRun:
             self._records.machine.downloaded() if needs_downloads else None,
             self._snapshot.has_submodules and self._records.machine.for_fork,
         )
-
-    @property
-    def _share_state(self) -> bool:
-        """Through a script that prepares them all, or a service. They are then reused all or none."""
-        suites = self._plan.suites
-        has_script = self._inputs.policy.coverage.setup or any(suite.needs.before for suite in suites)
-        services = [replace(each, source="") for suite in suites for each in set(suite.needs.services)]
-        return bool(has_script) or len(set(services)) < len(services)
 
 
 def _stored_result(record: Record, suite: Suite) -> SuiteResult | None:
@@ -163,7 +165,3 @@ def _may_be_our_fault(ran: SuiteResults) -> bool:
         not each.is_clean and set(each.tests.recurrences.values()) != {Recurrence.ALWAYS}
         for each in ran.suites
     )
-
-
-def _title(suite: Suite) -> str:
-    return f"The {suite.ecosystem} suite" + (f" in {suite.folder}" if suite.folder else "")

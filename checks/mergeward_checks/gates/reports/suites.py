@@ -9,13 +9,16 @@ from mergeward_checks.gates.cache import CacheKey, CacheWrite, cached_coverage
 from mergeward_checks.gates.inputs import Inputs, Measured
 from mergeward_checks.gates.records import Records
 from mergeward_checks.gates.reports.attribution import BaseAnswers, Questions, quarantine_of, with_tests
+from mergeward_checks.gates.reports.parts import run_part
 from mergeward_checks.gates.reports.reusing import ReusingRun
+from mergeward_checks.gates.reports.side_by_side import SideBySide
 from mergeward_checks.gates.reports.stopped_files import FilesAtBase, with_stopped_files
 from mergeward_checks.gates.reports.stored_tests import dump_tests, stored_tests, tests_key
-from mergeward_checks.suites import make_plan, measure
-from mergeward_checks.suites.measuring import RunOptions, list_at_base, run_at_base
+from mergeward_checks.suites import make_plan
+from mergeward_checks.suites.measuring import RunOptions, list_at_base, log_plan, run_at_base
 from mergeward_checks.suites.needs import with_needs
 from mergeward_checks.suites.sonar import Sonar
+from mergeward_checks.workspace.observing import Observer
 from mergeward_checks.workspace.protocol import Workspace
 from mergeward_core.base.errors import CannotEvaluate, Problem
 from mergeward_core.coverage.measurement import Measurement
@@ -24,7 +27,8 @@ from mergeward_core.project.layout import Layout
 from mergeward_core.project.tree import Tree
 from mergeward_core.results.cases import SuiteCases
 from mergeward_core.results.gate import explains
-from mergeward_core.results.plan import Plan, SuiteKey
+from mergeward_core.results.parts import Part
+from mergeward_core.results.plan import Plan, SuiteKey, time_spent
 
 
 def plan_suites(inputs: Inputs) -> Plan:
@@ -64,7 +68,7 @@ class SuiteReports:
             return Measured(Measurement(problem=error.problem, tests_problem=error.problem)), ()
         if self.reason:
             plan = replace(plan, suites=tuple(replace(suite, reason=self.reason) for suite in plan.suites))
-        key, quarantine = self._key(plan, inputs), quarantine_of(inputs)
+        key = self._key(plan, inputs)
         records = Records.of(inputs, self.workspace) if plan.suites else None
         # A scan needs the build itself.
         may_reuse = inputs.policy.tests.reuse and not (inputs.rerun or self.sonar)
@@ -74,24 +78,32 @@ class SuiteReports:
             why = f"reused from run {run_id}, which tested the same tree in the same way."
             self.workspace.log(note := f"Coverage was {why}")
             return Measured(replace(measurement, notes=(note,))), (f"The results were {why}",)
-        options = RunOptions(
+        options = self.options(inputs)
+        writes: list[CacheWrite] = []
+        notes: list[str] = []
+        jobs = SideBySide(inputs, plan, self.workspace, options)
+        if not jobs.is_joining:
+            log_plan(plan, self.workspace)
+        if records:
+            run = ReusingRun(inputs, plan, self.workspace, records, options, jobs)
+            measurement, writes, notes = run.measure(), records.writes, run.notes
+        else:
+            results = jobs.run([suite.key for suite in plan.suites], Observer())
+            measurement = results.measurement(plan, failures_are_judged=bool(options.retries))
+        if inputs.cache and plan.suites:
+            content = None if measurement.tests_problem else dump_tests(measurement.suites)
+            writes.append(CacheWrite(tests_key(inputs.git.tree_id(inputs.head_sha), key), content))
+        return Measured(measurement, key, cache_writes=(*writes, *jobs.writes)), (*notes, *jobs.notes)
+
+    def options(self, inputs: Inputs) -> RunOptions:
+        quarantine = quarantine_of(inputs)
+        return RunOptions(
             sonar=self.sonar,
             strip_prefixes=self.strip_prefixes,
             retries=(lambda id: not quarantine.holds(id)) if inputs.policy.tests_enabled else None,
             install_afresh=inputs.rerun,
             on_failures=inputs.on_failures,
         )
-        writes: list[CacheWrite] = []
-        notes: list[str] = []
-        if records:
-            run = ReusingRun(inputs, plan, self.workspace, records, options)
-            measurement, writes, notes = run.measure(), records.writes, run.notes
-        else:
-            measurement = measure(plan, self.workspace, inputs.head, inputs.policy.coverage, options)
-        if inputs.cache and plan.suites:
-            content = None if measurement.tests_problem else dump_tests(measurement.suites)
-            writes.append(CacheWrite(tests_key(inputs.git.tree_id(inputs.head_sha), key), content))
-        return Measured(measurement, key, cache_writes=tuple(writes)), tuple(notes)
 
     def _ask_base(self, inputs: Inputs, head: Measurement, questions: Questions) -> BaseAnswers:
         """Only stored failures are trusted: a test that passed can start to fail on an unchanged tree."""
@@ -123,7 +135,7 @@ class SuiteReports:
             for suite, tests in questions.items()
             if len(tests) > len(known[suite])
         }
-        spent = sum(timing.seconds for timing in head.timings)
+        spent = time_spent(head.timings)
         answers, timings = run_at_base(plan, self.workspace, base, inputs.policy.coverage, rest, spent)
         unknown = {}
         for suite, answer in answers.items():
@@ -156,6 +168,13 @@ class SuiteReports:
 
     def findings(self, inputs: Inputs, lint: Callable[[], QualityResult | None]) -> QualityResult | None:
         return lint()
+
+
+def evaluate_part(part: Part, inputs: Inputs) -> bytes:
+    """Its output, for `Parts.done`."""
+    reports = inputs.reports
+    assert isinstance(reports, SuiteReports)
+    return run_part(part, inputs, plan_suites(inputs), reports.workspace, reports.options(inputs)).dumps()
 
 
 def _reused(inputs: Inputs, plan: Plan, key: str) -> tuple[int, Measurement] | None:

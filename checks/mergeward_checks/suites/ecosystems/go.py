@@ -1,16 +1,19 @@
 """Go modules: `go test` with a cover profile."""
 
+import posixpath
 import re
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import ClassVar
 
 from mergeward_checks.suites.ecosystems.protocol import Ecosystem
 from mergeward_checks.suites.ecosystems.session import Finished, SuiteSession
+from mergeward_checks.suites.ecosystems.sharding import note_listing
 from mergeward_checks.suites.ecosystems.steps import StepRunner, add_note, suite_of
 from mergeward_checks.workspace.observing import Tools
+from mergeward_core.base.text import decode
 from mergeward_core.ci.commands import GO
 from mergeward_core.coverage.reports import Report
 from mergeward_core.project.layout import Layout
@@ -20,6 +23,7 @@ from mergeward_core.results.early import go_failures
 from mergeward_core.results.go_test import read_go_test
 from mergeward_core.results.plan import Suite
 from mergeward_core.results.recipe import CiStep
+from mergeward_core.results.shards import Shard
 
 _IGNORED = re.compile(r"(^|/)(testdata/|vendor/|[._])")  # by `./...`
 _A_TEST = re.compile(r"^func (Test|Fuzz)(?!Main\()\w*\(|^[ \t]*+// Output:", re.MULTILINE)
@@ -27,6 +31,7 @@ _A_TEST = re.compile(r"^func (Test|Fuzz)(?!Main\()\w*\(|^[ \t]*+// Output:", re.
 _OPT_IN = re.compile(r"^//go:build (?!.*(!|\b(linux|unix|amd64|arm64|cgo|go1\.\d+)\b))", re.MULTILINE)
 _TEST_NAME = re.compile(r"^func (Test(?!Main\()\w*)\(", re.MULTILINE)
 _NO_TOOLCHAIN = re.compile(r"download go1\.|requires go >=")
+_CHOOSES_FILES = re.compile(r"--?(tags|mod|race)(=.*)?")
 _MODULE = re.compile(r'^module[ \t]+"?([^\s"]+)', re.MULTILINE)
 
 
@@ -43,6 +48,16 @@ class Go(Ecosystem):
             runnable = (path for path in tests if _has_default_test(layout.text(path)))
             if len(tests) < len(built) and (test := next(runnable, None)):
                 yield Suite("go", folder, "go test", f"{join(folder, 'go.mod')} and {test}")
+
+    @staticmethod
+    def files_to_shard(layout: Layout, suite: Suite, paths: Sequence[str]) -> Iterable[str]:
+        """Packages, since their test files are compiled together."""
+        module = _MODULE.search(layout.text(suite.folder, "go.mod"))
+        if not module or not all("./..." in shlex.split(each.text) for each in suite.recipe.tests):
+            return ()
+        tests = (path for path in paths if path.endswith("_test.go") and _has_default_test(layout.text(path)))
+        built = (name for path in tests if not _IGNORED.search(name := relative(path, suite.folder)))
+        return (f"{module[1]}/{posixpath.dirname(name)}".rstrip("/") for name in built)
 
     def __init__(self, session: SuiteSession) -> None:
         super().__init__(session)
@@ -83,6 +98,8 @@ class Go(Ecosystem):
         if ["-race"] in options and self.session.run(["go", "env", "CGO_ENABLED"]).output.strip() != "1":
             add_note(self.session, "`-race` was left out, since it needs cgo and a C compiler.")
             options.remove(["-race"])
+        if (shard := self.session.context.shard) and not only:
+            options[options.index(["./..."])] = self._packages_of(shard, command, options)
         packages = sorted({id[0] for id in only if not id[0].startswith("-")})
         if packages and len(self.commands) == 1 and ["./..."] in options:  # another's may need other tags
             options[options.index(["./..."])] = packages
@@ -90,6 +107,20 @@ class Go(Ecosystem):
             names = "|".join(sorted({re.escape(id[1].partition("/")[0]) for id in only}))
             options = [[f"-run=^({names})$"], *(each for each in options if each[0].lstrip("-") != "run")]
         return [word for each in options for word in each]
+
+    def _packages_of(self, shard: Shard, command: CiStep, options: Sequence[Sequence[str]]) -> list[str]:
+        session = self.session
+        flags = [word for each in options if _CHOOSES_FILES.fullmatch(each[0]) for word in each]
+        argv = self.steps.after_preamble(command, ["go", "list", "-e", *flags, "./..."])
+        finished = session.run(argv, env=self.steps.env(command), stdout="packages")
+        with session.workdir.scratch.open(f"{session.name}/packages") as stream:
+            listed = [decode(line).strip() for line in stream] if finished.ok else []
+        note_listing(
+            session, dict.fromkeys(listed, 0)
+        )  # `go test` fails unless it runs each that it is given
+        if not (own := shard.own(listed)):
+            raise session.no_tests(finished)
+        return own
 
     def _test(self, command: CiStep, profile: str, only: Sequence[TestId]) -> Finished:
         session = self.session

@@ -120,6 +120,11 @@ class Ecosystem(SuiteRunner):
     def detect(layout: Layout) -> Iterable[Suite | Skipped]:
         """Every project that has tests. The planner drops examples, fixtures and excluded folders."""
 
+    @staticmethod
+    def files_to_shard(layout: Layout, suite: Suite, paths: Sequence[str]) -> Iterable[str]:
+        """The likely test files among its `paths`, as its tests' ids start. Empty if it cannot be split."""
+        return ()
+
 
 def _names_for_runner(selection: Selection) -> list[TestId]:
     names = list(dict.fromkeys(map(without_ordinal, selection.ids or ())))

@@ -1,6 +1,7 @@
 """Runs a suite's commands inside one time limit, and explains what goes wrong."""
 
 import time
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
@@ -28,6 +29,7 @@ from mergeward_core.results.cases import (
 from mergeward_core.results.places import Locator
 from mergeward_core.results.plan import Suite, Timing
 from mergeward_core.results.recording import CaseRecorder
+from mergeward_core.results.shards import Shard
 
 _OUTPUT_KEPT = 8000
 _NOT_FOUND = 127
@@ -58,6 +60,8 @@ class SuiteContext:
     # The steps that have prepared for the tests, to run again where the source is edited.
     builds: list[Callable[[], "Finished"]] = field(default_factory=list)
     observer: Observer = field(default_factory=Observer)  # of what the suites read
+    shard: Shard | None = None  # a whole run is then of that shard's files
+    listed: Counter[str] = field(default_factory=Counter)  # in a shard; see ShardCases
     early: EarlyFailures | None = None
 
     def __post_init__(self) -> None:

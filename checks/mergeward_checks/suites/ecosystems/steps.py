@@ -42,6 +42,7 @@ def without_steps(ids: Sequence[TestId]) -> list[TestId]:
 def name_files_not_run(session: SuiteSession, paths: Sequence[str], loaded: Set[str] = frozenset()) -> None:
     """`loaded` are files that are known to have run, though no case names them."""
     ran = files_that_ran(session.cases) | set(filter(is_test, loaded))
+    paths = [path for path in paths if path not in session.context.listed]  # other shards run those
     session.files = SuiteFiles(tuple(sorted(path for path in ran if path in session.layout)), tuple(paths))
     if paths:
         rest = f" and {len(paths) - _NAMED} more" if len(paths) > _NAMED else ""

@@ -1,9 +1,9 @@
 """JavaScript and TypeScript: jest and vitest measure themselves, and any other runner goes under c8."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import ClassVar
 
-from mergeward_checks.suites.ecosystems.javascript import jest, managers, modules, projects, runners
+from mergeward_checks.suites.ecosystems.javascript import jest, managers, modules, projects, runners, shards
 from mergeward_checks.suites.ecosystems.javascript.script_runner import NO_TESTS, ScriptRunner, StepRun
 from mergeward_checks.suites.ecosystems.javascript.scripts import TESTING, Kind, steps_of
 from mergeward_checks.suites.ecosystems.javascript.v8 import NativeCoverage
@@ -58,6 +58,10 @@ class JavaScript(Ecosystem):
     @staticmethod
     def detect(layout: Layout) -> Iterator[Suite | Skipped]:
         return projects.detect(layout)
+
+    @staticmethod
+    def files_to_shard(layout: Layout, suite: Suite, paths: Sequence[str]) -> Iterable[str]:
+        return projects.test_files(layout, paths) if shards.can_split(layout, suite) else ()
 
     def __init__(self, session: SuiteSession) -> None:
         super().__init__(session)

@@ -25,7 +25,7 @@ def measuring_all_source(session: SuiteSession, measured: Step, run: Callable[[S
     """
     if not any(map(_OWN_PATTERN.search, _settings(session, measured))) or "--shard" in str(measured):
         return measured
-    listing = _with_flag(measured, "--listTests")
+    listing = with_flag(measured, "--listTests")
     listing = replace(
         listing, words=tuple(w for w in listing.words if not re.match(r"'?--(json|outputFile)", w))
     )
@@ -36,14 +36,14 @@ def measuring_all_source(session: SuiteSession, measured: Step, run: Callable[[S
     names = "|".join(re.sub(r"[^\w/-]", lambda found: f"\\{found[0]}", path) for path in tests)
     if not (listed.ok and tests) or len(names) > _LONGEST_PATTERN:
         return measured
-    return _with_flag(measured, shlex.quote(f"--testPathIgnorePatterns=^(?!({names})$)"))
+    return with_flag(measured, shlex.quote(f"--testPathIgnorePatterns=^(?!({names})$)"))
 
 
 def with_reporter(session: SuiteSession, measured: Step, reporter: str) -> Step:
     """The flag would replace the project's own reporters, and one of those can fail the run."""
     if any("reporters" in text for text in _settings(session, measured)):
         return measured
-    return _with_flag(_with_flag(measured, "--reporters=default"), shlex.quote(f"--reporters={reporter}"))
+    return with_flag(with_flag(measured, "--reporters=default"), shlex.quote(f"--reporters={reporter}"))
 
 
 def _settings(session: SuiteSession, step: Step) -> list[str]:
@@ -53,7 +53,7 @@ def _settings(session: SuiteSession, step: Step) -> list[str]:
     return [str(step), layout.text(session.folder, "package.json"), *map(layout.text, settings)]
 
 
-def _with_flag(measured: Step, flag: str) -> Step:
+def with_flag(measured: Step, flag: str) -> Step:
     """Before a flag of ours, since Jest would add a word that follows to the list."""
     at = measured.words.index("--watchAll=false")
     return replace(measured, words=(*measured.words[:at], flag, *measured.words[at:]))

@@ -7,10 +7,19 @@ from functools import partial
 from importlib.resources import files
 
 from mergeward_checks.suites.ecosystems.early_failures import NewFailures
-from mergeward_checks.suites.ecosystems.javascript import jest, managers, modules, projects, runners, vitest
+from mergeward_checks.suites.ecosystems.javascript import (
+    jest,
+    managers,
+    modules,
+    projects,
+    runners,
+    shards,
+    vitest,
+)
 from mergeward_checks.suites.ecosystems.javascript.scripts import TESTING, Kind, Step, steps_of_command
 from mergeward_checks.suites.ecosystems.javascript.v8 import NativeCoverage
 from mergeward_checks.suites.ecosystems.session import NO_REPORT, OWN_COMMAND, Finished, shell
+from mergeward_checks.suites.ecosystems.sharding import read_listing
 from mergeward_checks.suites.ecosystems.steps import StepRunner, add_note
 from mergeward_core.project.paths import join
 from mergeward_core.results.cases import TestCase, TestId, any_passed, failed_cases
@@ -176,6 +185,7 @@ class ScriptRunner:
                 session.missing_report = measured.error(NO_REPORT, f"{detail} {OWN_COMMAND}").problem
         if step.kind is Kind.OTHER:
             return finished, session.record(printed)
+        read_listing(session, f"{name}/shard")
         results = session.written(f"{name}/results")
         if (
             finished.ok
@@ -212,6 +222,8 @@ class ScriptRunner:
             asked = jest.with_reporter(
                 session, asked, session.scratch(f"{name}/{runners.REPORTERS[step.kind]}")
             )
+        if (shard := session.context.shard) and not only:
+            asked = shards.narrowed(session, shard, asked, name, partial(self._run_after, shell_steps))
         may_pass_as_written = coverage and runners.turns_coverage_off(step)
         return self._run_steps([*shell_steps, asked], listed=None if may_pass_as_written else listed)
 

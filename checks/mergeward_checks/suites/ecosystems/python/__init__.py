@@ -4,7 +4,7 @@ import json
 import posixpath
 import re
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -16,6 +16,7 @@ from mergeward_checks.suites.ecosystems.python import projects
 from mergeward_checks.suites.ecosystems.python.dependencies import Dependencies
 from mergeward_checks.suites.ecosystems.python.environment import PROBE, Environment
 from mergeward_checks.suites.ecosystems.session import Finished, SuiteSession
+from mergeward_checks.suites.ecosystems.sharding import read_listing, write_shard
 from mergeward_checks.suites.ecosystems.steps import StepRunner, name_files_not_run, suite_of, without_steps
 from mergeward_checks.workspace.observing import Tools
 from mergeward_core.base.errors import CannotEvaluate
@@ -56,6 +57,13 @@ _LACKS_PACKAGE = re.compile(
 )
 
 
+def _is_pytest(layout: Layout, command: CiStep) -> bool:
+    """Also a script that calls it."""
+    words = python.unwrapped(shlex.split(command.text))
+    script = layout.text(from_root(command.folder, words[0]))
+    return words[0] == "pytest" or bool(re.search(r"pytest\.(console_)?main\(", script))
+
+
 class Python(Ecosystem):
     extensions: ClassVar[tuple[str, ...]] = (".py",)
     test_tools = Tools(caches=["python"])  # the interpreters that uv downloads
@@ -63,6 +71,14 @@ class Python(Ecosystem):
     @staticmethod
     def detect(layout: Layout) -> Iterator[Suite]:
         return projects.detect(layout)
+
+    @staticmethod
+    def files_to_shard(layout: Layout, suite: Suite, paths: Sequence[str]) -> Iterable[str]:
+        commands = suite.recipe.tests
+        is_pytest = (
+            all(_is_pytest(layout, each) for each in commands) if commands else "pytest" in suite.runner
+        )
+        return projects.test_files(layout, suite.folder, paths) if is_pytest else ()
 
     def __init__(self, session: SuiteSession) -> None:
         super().__init__(session)
@@ -91,10 +107,7 @@ class Python(Ecosystem):
         self.environment = Environment(session, Dependencies(session.layout, session.folder, asked), tools)
 
     def _is_pytest(self, command: CiStep) -> bool:
-        """Also a script that calls it."""
-        words = python.unwrapped(shlex.split(command.text))
-        script = self.layout.text(from_root(command.folder, words[0]))
-        return words[0] == "pytest" or bool(re.search(r"pytest\.(console_)?main\(", script))
+        return _is_pytest(self.layout, command)
 
     def prepare(self) -> None:
         if self.session.context.has_setup:
@@ -143,6 +156,7 @@ class Python(Ecosystem):
             name = session.for_attempt(f"wide-{number}")
             finished = self._run(command, name, only)
         session.record_files(session.workdir.scratch, session.written(f"{name}.jsonl"), read_json_lines)
+        read_listing(session, f"{name}-shard")
         code = finished.completed.code
         if code != _NO_TESTS or (failed_cases(session.cases) and not self._is_pytest(command)):
             session.check(finished)
@@ -181,6 +195,8 @@ class Python(Ecosystem):
             self._place_module("pytest_plugin.py", _PYTEST_PLUGIN, start=False)
             ours = ["-p", _PYTEST_PLUGIN, f"--mergeward-results={results}", *_RUN_EVERY_TEST]
             ours += ["--mergeward-skip"] * self.lists_only
+            if (shard := self.session.context.shard) and not only:
+                ours.append(f"--mergeward-shard={write_shard(self.session, f'{name}-shard', shard)}")
             if "pytest" in argv:
                 argv += [*self._options(is_narrowed), *ours, *self._selecting(only, by_path=not is_narrowed)]
             else:  # a script may not pass its arguments on

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import json
 import os
+from collections import Counter
 from contextlib import suppress
 from typing import Any
 
@@ -20,6 +21,7 @@ _FINDING_HOOKS = ("ignore_collect", "collect_file", "collect_directory", "pycoll
 def pytest_addoption(parser: Any) -> None:
     parser.addoption("--mergeward-results", help="the file to write test cases to")
     parser.addoption("--mergeward-only", help="a JSON file with the ids of the tests to run")
+    parser.addoption("--mergeward-shard", help="a JSON file that says which files' tests to run")
     parser.addoption("--mergeward-skip", action="store_true", help="report every test as skipped")
 
 
@@ -54,6 +56,8 @@ def pytest_collection_modifyitems(config: Any, items: list[Any]) -> None:
     if config.getoption("mergeward_skip"):
         for item in items:
             item.add_marker(pytest.mark.skip(reason="only listed"))
+    if config.getoption("mergeward_shard"):
+        _keep_shard(config, items)
     if config.getoption("mergeward_only"):
         with open(config.getoption("mergeward_only"), encoding="utf-8") as file:
             wanted = {tuple(id) for id in json.load(file)}
@@ -61,6 +65,17 @@ def pytest_collection_modifyitems(config: Any, items: list[Any]) -> None:
         # A file or class that could not be collected stands for all of its tests.
         keep = [any(id[:length] in wanted for length in range(1, len(id) + 1)) for id in ids]
         items[:] = [item for index, item in enumerate(items) if keep[index]]
+
+
+def _keep_shard(config: Any, items: list[Any]) -> None:
+    """Every shard collects the whole suite, so that its imports are those of an unsplit run."""
+    with open(config.getoption("mergeward_shard"), encoding="utf-8") as file:
+        shard = json.load(file)
+    paths, named = [_id(config, item.nodeid)[0] for item in items], set(shard["files"])
+    if getattr(config, "workerinput", {}).get("workerid", "gw0") == "gw0":
+        with open(shard["listing"], "a", encoding="utf-8") as file:
+            file.write(json.dumps(Counter(paths)) + "\n")
+    items[:] = [item for index, item in enumerate(items) if (paths[index] in named) != shard["rest"]]
 
 
 def _id(config: Any, node_id: str) -> list[str]:
