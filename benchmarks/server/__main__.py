@@ -3,7 +3,7 @@
 import argparse
 from collections.abc import Callable, Iterator
 
-from benchmarks.server import backfill, intake, reuse, scale, verdicts
+from benchmarks.server import backfill, intake, reuse, scale, shards, verdicts
 from benchmarks.server.row import Row
 
 BENCHMARKS: dict[str, Callable[[], Iterator[Row]]] = {
@@ -11,6 +11,7 @@ BENCHMARKS: dict[str, Callable[[], Iterator[Row]]] = {
     "large": verdicts.large_repository,
     "docs": reuse.docs_only,
     "monorepo": reuse.monorepo,
+    "shards": shards.shards,
     "tracing": reuse.tracing,
     "calls": verdicts.api_calls,
     "intake": intake.intake,

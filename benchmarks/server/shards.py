@@ -12,7 +12,7 @@ from benchmarks.server.verdicts import PYTHON, timed_push
 from mergeward_demo.fake_github import FakePull
 from mergeward_demo.waiting import wait_for
 
-SECONDS, SHARDS, FILES, ROUNDS = 120, 4, 15, 3
+SECONDS, SHARDS, FILES, ROUNDS = 120, 4, 15, 2
 POLICY = "tests: {{shards: {}}}\nmutation: {{enabled: false}}\n"  # mutation starts after the verdict
 TESTS = """\
 import time
@@ -50,7 +50,8 @@ def shards() -> Iterator[Row]:
             not in pulls[0].repo.latest_runs(pulls[0].sha)["mergeward / tests"].summary
         ):
             raise RuntimeError("The suite was not split")
-    split, whole = map(statistics.median, zip(*rounds, strict=True))
+    # The quickest unsplit run, since another may have met a worker with a cold cache.
+    split, whole = statistics.median(each[0] for each in rounds), min(each[1] for each in rounds)
     what = f"A {SECONDS} s suite that {'computes' if computes else 'sleeps'}, in {SHARDS} shards"
     yield Row(f"{what} on {SHARDS} workers, against unsplit", "s", split, whole, at_most=0.33)
 

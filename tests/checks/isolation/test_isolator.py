@@ -12,8 +12,8 @@ import pytest
 from mergeward_checks.gates import evaluate_together
 from mergeward_checks.gates.explorer import read_excerpts, read_source, take_snapshot
 from mergeward_checks.gates.mutation import mutate
-from mergeward_checks.gates.run_plan import plan_run, preview
 from mergeward_checks.gates.reports.suites import evaluate_part
+from mergeward_checks.gates.run_plan import plan_run, preview
 from mergeward_checks.gates.script import run_check
 from mergeward_checks.git import Repository
 from mergeward_checks.isolation import landlock

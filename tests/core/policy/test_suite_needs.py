@@ -34,3 +34,14 @@ def test_no_services_differs_from_the_workflows_services():
 def test_a_wrong_value_is_named(text, reason):
     with pytest.raises(ConfigError, match=reason):
         read(text)
+
+
+@pytest.mark.parametrize(("text", "shards"), [("{}", 1), ("{shards: 4}", 4), ("{shards: Auto}", "auto")])
+def test_shards_are_a_number_or_auto(text, shards):
+    assert read(text).shards == shards
+
+
+@pytest.mark.parametrize("value", ["0", "33", "2.5", "true", "[2]"])
+def test_any_other_value_for_shards_is_refused(value):
+    with pytest.raises(ConfigError, match=r"tests\.shards: .* is not auto or a number from 1 to 32"):
+        read(f"{{shards: {value}}}")
