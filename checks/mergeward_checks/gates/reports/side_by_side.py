@@ -208,15 +208,14 @@ class SideBySide:
         return ""
 
     def _adopt(self, done: Iterable[_Done], keys: Collection[SuiteKey], observer: Observer) -> None:
-        machine = self._workspace.machine
-        for each in done:
-            for key, summary, fingerprint in each.output.traced:
-                if key in keys and machine:
-                    is_alike = fingerprint and fingerprint == machine.fingerprint(summary.machine)
-                    unknown = summary.unknown or (
-                        "" if is_alike else "its workers' programs or variables differ"
-                    )
-                    observer.adopt(key, replace(summary, unknown=unknown))
+        """A suite's last step bears the whole cost of tracing it, since that is where a record looks."""
+        cost: dict[SuiteKey, float] = defaultdict(float)
+        for key, summary, fingerprint in (traced for each in done for traced in each.output.traced):
+            if key in keys and (machine := self._workspace.machine):
+                is_alike = fingerprint and fingerprint == machine.fingerprint(summary.machine)
+                unknown = summary.unknown or ("" if is_alike else "its workers' programs or variables differ")
+                cost[key] += summary.seconds
+                observer.adopt(key, replace(summary, unknown=unknown, seconds=cost[key]))
 
     def _note(self, note: str) -> None:
         self.notes.append(note)
