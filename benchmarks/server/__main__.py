@@ -8,6 +8,7 @@ from benchmarks.server.row import Row
 
 BENCHMARKS: dict[str, Callable[[], Iterator[Row]]] = {
     "suite": verdicts.suite,
+    "node": verdicts.node_suite,
     "large": verdicts.large_repository,
     "docs": reuse.docs_only,
     "monorepo": reuse.monorepo,

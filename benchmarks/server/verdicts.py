@@ -13,10 +13,10 @@ from benchmarks.server.row import Row
 from mergeward_demo.fake_github import FakePull
 from mergeward_demo.waiting import wait_for
 
+Change = Callable[[], dict[str, str]]  # the files of the next push; with none, it edits shop/cart.py
+
 ROUNDS = 7
 TESTS = """\
-import time
-
 import pytest
 
 from shop.cart import total
@@ -24,14 +24,31 @@ from shop.cart import total
 
 @pytest.mark.parametrize("price", range(50))
 def test_total(price):
-    time.sleep(0.09)
-    assert total([price]) >= price
+    for more in range(120):
+        assert total(range(price, 45_000 + more)) >= price
 """
 PYTHON = {
     "pyproject.toml": '[project]\nname = "shop"\nversion = "1"\n',
     "shop/__init__.py": "",
     "shop/cart.py": "def total(prices):\n    return sum(prices)\n",
     "tests/test_cart.py": TESTS,
+}
+NODE_TESTS = """\
+const assert = require("node:assert");
+const { test } = require("node:test");
+const { total } = require("../src/cart.js");
+
+const prices = Array.from({ length: 45000 }, (_, price) => price);
+for (let price = 0; price < 50; price++) {
+  test(`total ${price}`, () => {
+    for (let more = 0; more < 70; more++) assert(total([price, more, ...prices]) >= price);
+  });
+}
+"""
+NODE = {
+    "package.json": '{"name": "shop", "scripts": {"test": "node --test"}}\n',
+    "src/cart.js": "exports.total = (prices) => prices.reduce((sum, price) => sum + price, 0);\n",
+    "test/cart.test.js": NODE_TESTS,
 }
 TRIVIAL = {
     ".mergeward.yml": "coverage:\n  command: sh run.sh\n  reports: [lcov.info]\n",
@@ -46,7 +63,21 @@ def suite() -> Iterator[Row]:
         pull = _warm(cluster, PYTHON)
         checkout, command = ready_pytest(cluster, pull)
         ours, bare = _in_turns(cluster, pull, lambda: timed_run(*command, cwd=checkout))
-    yield Row("Verdict on a 5 s suite, against the bare command", "s", ours, bare, at_most=1.15)
+    yield Row("Verdict on a Python source change, against pytest --cov", "s", ours, bare, at_most=1.15)
+
+
+def node_suite() -> Iterator[Row]:
+    def change() -> dict[str, str]:
+        return {"src/cart.js": NODE["src/cart.js"].replace(";", f" + {time.time_ns()};")}
+
+    with running_cluster() as cluster:
+        pull = _warm(cluster, NODE, change)
+        checkout, tools = cluster.folder / "checkout", cluster.folder / "tools"
+        timed_run("git", "clone", pull.repo.history.path, checkout)
+        timed_run("npm", "install", "--prefix", tools, "c8@10")
+        command = (tools / "node_modules/.bin/c8", "--reporter=lcovonly", "node", "--test")
+        ours, bare = _in_turns(cluster, pull, lambda: timed_run(*command, cwd=checkout), change)
+    yield Row("Verdict on a JavaScript source change, against c8 node --test", "s", ours, bare, at_most=1.15)
 
 
 def large_repository() -> Iterator[Row]:
@@ -65,7 +96,7 @@ def large_repository() -> Iterator[Row]:
             return seconds
 
         ours, bare = _in_turns(cluster, pull, clone)
-    yield Row("Verdict on 20,000 files, against git clone", "s", ours, bare, at_most=1.5)
+    yield Row("Verdict on 20,000 files, against git clone", "s", ours, bare, at_most=1.0)
 
 
 def api_calls() -> Iterator[Row]:
@@ -89,16 +120,18 @@ def ready_pytest(cluster: Cluster, pull: FakePull) -> tuple[Path, Sequence[str |
     return checkout, command
 
 
-def _warm(cluster: Cluster, files: dict[str, str]) -> FakePull:
+def _warm(cluster: Cluster, files: dict[str, str], change: Change = dict) -> FakePull:
     pull = cluster.fake_github.create_repository("shop", files).open_pull({"NEWS.md": "A change\n"})
     cluster.verdict(pull)
-    timed_push(cluster, pull)
+    timed_push(cluster, pull, change())
     return pull
 
 
-def _in_turns(cluster: Cluster, pull: FakePull, baseline: Callable[[], float]) -> tuple[float, float]:
+def _in_turns(
+    cluster: Cluster, pull: FakePull, baseline: Callable[[], float], change: Change = dict
+) -> tuple[float, float]:
     baseline()
-    rounds = [(timed_push(cluster, pull), baseline()) for _ in range(ROUNDS)]
+    rounds = [(timed_push(cluster, pull, change()), baseline()) for _ in range(ROUNDS)]
     return statistics.median(ours for ours, _ in rounds), statistics.median(bare for _, bare in rounds)
 
 
