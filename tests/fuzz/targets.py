@@ -36,6 +36,7 @@ from mergeward_core.project.layout import Layout
 from mergeward_core.render.check_runs import gate_report
 from mergeward_core.render.listing import change_listing, file_listing, page_excerpts
 from mergeward_core.render.source import source_part
+from mergeward_core.results import early
 from mergeward_core.results.console import CargoTestReader, TapReader
 from mergeward_core.results.go_test import read_go_test
 from mergeward_core.results.jest import read_jest
@@ -185,6 +186,19 @@ TARGETS = {
     "output/step": Target(seeds.TYPE_ERRORS, lambda text: new_errors([text], "", change_of({}, {}))),
     "output/tap": Target(seeds.TAP, partial(in_pieces, TapReader)),
     "output/cargo": Target(seeds.CARGO, partial(in_pieces, CargoTestReader)),
+    **{
+        f"output/{name}": Target(line, partial(in_pieces, partial(early.FailureLineReader, pattern)))
+        for name, pattern, line in (
+            ("maven", early.SUREFIRE_FAILURE, "[ERROR] a.b -- Time elapsed: 1 s <<< FAILURE!\n"),
+            ("gradle", early.GRADLE_FAILURE, "a > b FAILED\n"),
+            ("vitest", early.VITEST_FAILURE, " × a > b 1ms\n"),
+            ("dotnet", early.VSTEST_FAILURE, "  Failed a [1 ms]\n"),
+        )
+    },
+    "results/teamcity": Target(
+        "##teamcity[testFailed name='a' message='b|n' details='c']\n",
+        lambda text: early.teamcity_failures(encoded(text).splitlines()),
+    ),
     "output/commands": Target(seeds.WORKFLOW_COMMANDS, partial(in_pieces, AnnotationReader)),
     "output/masking": Target(seeds.SECRETS, partial(in_pieces, lambda: Masker(["hunter2"]))),
     "output/credentials": Target(seeds.SECRETS, mask_credentials),

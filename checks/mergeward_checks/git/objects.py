@@ -109,7 +109,9 @@ class CommitTree:
 
     def entries(self) -> dict[str, str]:
         """The mode and the object's id of each file, link and submodule."""
-        listed = self._git.text("ls-tree", "-r", "-z", "--full-tree", self.sha).split("\0")
+        listed = self._ls_tree()
+        with self._lock:  # so that git need not list it again
+            self._blobs = self._blobs or self._files(listed)
         rows = (entry.partition("\t") for entry in listed if entry)
         return {path: f"{about[:6]} {about[-len(self.sha) :]}" for about, _, path in rows}
 
@@ -136,7 +138,7 @@ class CommitTree:
     def _listing(self) -> dict[str, str]:
         with self._lock:
             if self._blobs is None:
-                self._blobs = self._derived() or self._listed()
+                self._blobs = self._derived() or self._files(self._ls_tree())
             return self._blobs
 
     def _derived(self) -> dict[str, str] | None:
@@ -148,8 +150,10 @@ class CommitTree:
             blobs.pop(record.old_path or "", None)
         return blobs | {record.path: record.blobs[1] for record in records if record.path and record.is_file}
 
-    def _listed(self) -> dict[str, str]:
-        entries = self._git.text("ls-tree", "-r", "-z", "--full-tree", self.sha).split("\0")
+    def _ls_tree(self) -> list[str]:
+        return self._git.text("ls-tree", "-r", "-z", "--full-tree", self.sha).split("\0")
+
+    def _files(self, entries: Sequence[str]) -> dict[str, str]:
         start = len("100644 blob ")
         tab = start + len(self.sha)
         return {entry[tab + 1 :]: entry[start:tab] for entry in entries if entry[:2] == "10"}  # regular files

@@ -138,6 +138,8 @@ def run(
         timed_out, exceeded_limit = False, None
         while child.poll() is None and not (timed_out or exceeded_limit):
             pipes.move(child)
+            if stdout:
+                stdout.flush()  # it may be read while it grows
             cancel.check()
             timed_out = child.poll() is None and time.monotonic() - began >= timeout + extra_seconds()
             exceeded_limit = watch() if watch else None
