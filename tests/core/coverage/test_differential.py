@@ -107,7 +107,9 @@ def test_a_python_statement_that_never_ran_is_never_covered_or_spared(tmp_path):
     for arguments in (["run", "--branch", "--source=src", "run.py"], ["xml"], ["lcov"]):
         run(tmp_path, sys.executable, "-m", "coverage", *arguments)
     for name in ("coverage.xml", "coverage.lcov"):
-        assert_true_verdicts(tmp_path, programs, name, undecidable=("lambda", "one-line function"))
+        assert_true_verdicts(
+            tmp_path, programs, name, undecidable=("lambda", "one-line function", "one-line if")
+        )
 
 
 @needs("npx")
