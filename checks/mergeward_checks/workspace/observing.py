@@ -1,5 +1,6 @@
 """Traces a workdir's commands, and gives each step of a run its footprint."""
 
+import threading
 from collections.abc import Collection, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -41,6 +42,7 @@ class Observer:
         self._steps: list[tuple[Hashable, Footprint]] = []
         self._adopted: set[Hashable] = set()
         self._tools: Tools | None = None  # None while commands are not traced
+        self._beside = threading.local()
         self._numbers = count()
         self._lacks_submodules = False
         self.current: Footprint | None = None
@@ -90,6 +92,10 @@ class Observer:
         finally:
             self._tools = before
 
+    def use_in_thread(self, tools: Tools) -> None:
+        """For a thread whose commands run beside the step's own, and end before the step does."""
+        self._beside.tools = tools
+
     @contextmanager
     def also_by_inotify(self, workdir: Workdir) -> Iterator[None]:
         """Adds what is read by processes that the step did not start, such as a database."""
@@ -122,7 +128,7 @@ class Observer:
         return with_sources(own[-1], self.steps) if own and owner not in self._adopted else own
 
     def run(self, workdir: Workdir, command: Command) -> Completed:
-        step, tools = self.current, self._tools
+        step, tools = self.current, getattr(self._beside, "tools", self._tools)
         if not (step and tools):
             return workdir.run(command)
         name = f"trace-{next(self._numbers)}"

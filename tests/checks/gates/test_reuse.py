@@ -218,6 +218,18 @@ def test_a_runners_discovery_does_not_depend_on_a_readmes_size(passed, files):
 
 
 @pytest.mark.registry
+@needs("node")
+def test_what_the_preloaded_c8_reads_is_recorded(passed):
+    settings = {".c8rc.json": '{"extends": "./shared.json"}', "shared.json": "{}"}
+    app = passed(NODE | settings | {"README.md": "A shop\n"})
+    warm = app.push({"src/fee.js": NODE["src/fee.js"] + "\n"})
+    assert "with-tool" not in warm.log
+    assert warm.results[COVERAGE].total.covered
+    docs = app.pull(DOCS)
+    assert docs.reused == [""], warm.log + docs.log
+    assert "shared.json changed" in app.pull({"shared.json": '{"all": true}'}, "pr-2").log
+
+
 def test_a_projects_own_hook_in_discovery_may_see_sizes(passed):
     assert not passed(PYTHON | {"conftest.py": SIZING_CONFTEST, "README.md": "A"}).pull(DOCS).reused
 

@@ -1,6 +1,7 @@
 """JavaScript and TypeScript: jest and vitest measure themselves, and any other runner goes under c8."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import nullcontext
 from typing import ClassVar
 
 from mergeward_checks.suites.ecosystems.javascript import jest, managers, modules, projects, runners, shards
@@ -91,7 +92,8 @@ class JavaScript(Ecosystem):
             if only or self.session.context.for_mutants:
                 self._run_unreported(without_steps(only) if only else None)
                 return []
-            return self._run_all()
+            with self.native.c8.preloaded() if self.script.needs_c8 else nullcontext():
+                return self._run_all()
 
     def _workspace_steps(self) -> list[CiStep]:
         """What the workspace's test script does besides starting its members' tests."""

@@ -100,10 +100,14 @@ def packages_of(layout: Layout, manager: Manager) -> list[str]:
     return [manager.root, *(folder for folder in members if is_listed_member(layout, folder, manager.root))]
 
 
+def tool_folder(session: SuiteSession, package: str) -> str:
+    return f"{session.workdir.cache}/node-tools/{package.replace('/', '-')}"
+
+
 def with_tool(session: SuiteSession, package: str, *command: str) -> tuple[list[str], str]:
     """A command that first installs the package in the cache if need be, and the folder of its programs."""
     session.require("npm", "Install Node.js with npm.")
-    folder = f"{session.workdir.cache}/node-tools/{package.replace('/', '-')}"
+    folder = tool_folder(session, package)
     # From version 12, pnpm's install script puts its native program in place.
     ignore_scripts = "false" if package.startswith("pnpm@") else "true"
     argv = [*session.script("with-tool", _WITH_TOOL), folder, package, ignore_scripts, *(command or ["true"])]

@@ -6,10 +6,10 @@ from contextlib import contextmanager
 from functools import cached_property
 from urllib.parse import unquote
 
+from mergeward_checks.suites.ecosystems.javascript.c8 import C8
 from mergeward_checks.suites.ecosystems.javascript.dropped import drops_source
-from mergeward_checks.suites.ecosystems.javascript.managers import MANIFEST, with_tool
+from mergeward_checks.suites.ecosystems.javascript.managers import MANIFEST
 from mergeward_checks.suites.ecosystems.session import Finished, SuiteSession
-from mergeward_checks.workspace.observing import INSTALLERS
 from mergeward_core.base.text import decode
 from mergeward_core.coverage.reports import Report
 from mergeward_core.project.classify import is_test
@@ -17,7 +17,6 @@ from mergeward_core.project.manifests import strings, table
 from mergeward_core.project.paths import upward
 from mergeward_core.results.cases import any_passed
 
-_C8 = "c8@10"
 _SETTINGS = (".c8rc", ".c8rc.json", ".nycrc", ".nycrc.json")
 _NONE_RAN = re.compile(
     r"^[^\w\n]*+(0 passing|(tests|pass) ++0|1\.\.0|No specs found|0 tests passed|Passed: ++0)\s", re.MULTILINE
@@ -34,7 +33,7 @@ _INLINE_MAPS = re.compile(r'(?m)^[^/\n]*"inlineSourceMap"\s*:\s*true')
 
 class NativeCoverage:
     def __init__(self, session: SuiteSession) -> None:
-        self.session = session
+        self.session, self.c8 = session, C8(session)
         self.loaded: set[str] = set()  # in the last run that was reported
 
     @property
@@ -132,8 +131,5 @@ class NativeCoverage:
         ]
         data, report = self.session.scratch(self._data), self.session.for_attempt("c8")
         folders = [f"--temp-directory={data}", f"--reports-dir={self.session.scratch(report)}"]
-        with self.session.context.observer.using(INSTALLERS):  # c8 may first have to be downloaded
-            written = self.session.run(with_tool(self.session, _C8, "c8", "report", *flags, *folders)[0])
-        if not written.ok and re.search(r"(?m)^npm (error|ERR!)", written.output):
-            raise self.session.install_failed(written)
+        written = self.c8.run("report", *flags, *folders)
         return self.session.reports(finished if written.ok else written, f"{report}/lcov.info", "lcov")

@@ -1,0 +1,67 @@
+"""Runs c8. Most of its time goes to starting Node and loading it, so that is done while the tests run."""
+
+import json
+import re
+import time
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from importlib.resources import files
+
+from mergeward_checks.process import Completed
+from mergeward_checks.suites.ecosystems.javascript.managers import tool_folder, with_tool
+from mergeward_checks.suites.ecosystems.session import Finished, SuiteSession
+from mergeward_checks.workspace.observing import INSTALLERS
+from mergeward_checks.workspace.protocol import Command
+
+_PACKAGE = "c8@10"
+_PRELOAD = "c8_preload.cjs"
+
+
+class C8:
+    def __init__(self, session: SuiteSession) -> None:
+        self._session = session
+        self._waiting: tuple[Command, Future[Completed]] | None = None
+
+    @contextmanager
+    def preloaded(self) -> Iterator[None]:
+        """It is one of the suite's commands like any other, so that what it reads is recorded."""
+        session = self._session
+        script = session.write(self._file(_PRELOAD), files(__package__).joinpath(_PRELOAD).read_text("utf-8"))
+        argv = ["node", script, tool_folder(session, _PACKAGE)]
+        command = Command(
+            argv, session.folder, dict(session.env), list(session.path), session.context.time_left
+        )
+        observer = session.context.observer
+        with ThreadPoolExecutor(1, initializer=observer.use_in_thread, initargs=(INSTALLERS,)) as thread:
+            self._waiting = command, thread.submit(session.workdir.run, command)
+            try:
+                yield
+            finally:
+                if self._waiting:
+                    self._release(())
+
+    def run(self, *arguments: str) -> Finished:
+        """Raises CannotEvaluate if c8 cannot be downloaded."""
+        session = self._session
+        if waiting := self._waiting:
+            started = time.monotonic()
+            self._release(arguments)
+            preloaded = Finished(waiting[0], waiting[1].result())
+            session.context.spent += time.monotonic() - started
+            if preloaded.ok:
+                return preloaded
+        with session.context.observer.using(INSTALLERS):  # it may first have to be downloaded
+            finished = session.run(with_tool(session, _PACKAGE, "c8", *arguments)[0])
+        if not finished.ok and re.search(r"(?m)^npm (error|ERR!)", finished.output):
+            raise session.install_failed(finished)
+        return finished
+
+    def _release(self, arguments: Sequence[str]) -> None:
+        """With none, it just ends."""
+        self._waiting = None
+        self._session.write(self._file("arguments"), json.dumps(arguments))
+        self._session.write(self._file("go"), "")
+
+    def _file(self, name: str) -> str:
+        return self._session.for_attempt(f"c8-preload/{name}")
