@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.projects import BY_ISTANBUL, FEE, FEE_CHECK, NODE_TEST, TAX, node_project, package
+from tests.support.projects import BY_ISTANBUL, BY_V8, FEE, FEE_CHECK, NODE_TEST, TAX, node_project, package
 from tests.support.suites import Bench
 from tests.support.tools import needs
 
@@ -42,3 +42,10 @@ def test_a_registry_that_does_not_answer_is_a_failed_install_and_not_a_long_wait
         problem = Bench(tmp_path / str(len(dependencies))).run(files, variables=closed, timeout=60).problem
         assert problem.title == "Installing dependencies failed"
         assert "ECONNREFUSED" in problem.output
+
+
+def test_tap_is_measured_beside_its_own_coverage_and_a_file_that_skips_itself(bench):
+    test = 'require("tap").equal(require("../src/fee").fee(100), 10);\n'
+    files = node_project(package("tap -t0", {"tap": "21"}), test)
+    files["test/later.test.js"] = 'require("tap").plan(0, "later");\n'
+    assert bench.run(files, {"src/fee.js": FEE + TAX}).lines == {"src/fee.js": BY_V8}

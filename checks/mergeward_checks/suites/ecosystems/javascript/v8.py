@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 from mergeward_checks.suites.ecosystems.javascript.c8 import C8
 from mergeward_checks.suites.ecosystems.javascript.dropped import drops_source
-from mergeward_checks.suites.ecosystems.javascript.managers import MANIFEST
+from mergeward_checks.suites.ecosystems.javascript.managers import MANIFEST, dependencies_of
 from mergeward_checks.suites.ecosystems.session import Finished, SuiteSession
 from mergeward_core.base.text import decode
 from mergeward_core.coverage.reports import Report
@@ -24,6 +24,8 @@ _NONE_RAN = re.compile(
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 # These wrap each file before Node sees it, so Node's offsets would fall on the wrong lines.
 _TRANSFORMING = re.compile(r"node_modules/(jest-runtime|vitest|nyc)/")
+# From version 18 tap takes V8's counts for itself, which leaves none for Node to write.
+_WITHOUT_TAPS_COVERAGE = {"TAP_DISABLE_COVERAGE": "1", "TAP_ALLOW_EMPTY_COVERAGE": "1"}
 _URL = re.compile(rb'"url": ?"file://([^"?]*)["?]')
 _CHUNK, _LONGEST_URL = 1 << 22, 1 << 13
 _TSCONFIG = re.compile(r"(^|/)tsconfig[\w.-]*\.json$")
@@ -50,7 +52,9 @@ class NativeCoverage:
         modules = strings((settings or table(layout.json(folder, MANIFEST), "nyc")).get("require"))
         required = " ".join(f"--require {name}" for name in modules)
         preload = {"NODE_OPTIONS": f"{options} {required}".strip()} if modules else {}
-        return {"NODE_V8_COVERAGE": self.session.scratch(self._data)} | preload
+        has_tap = any("tap" in dependencies_of(layout.json(each, MANIFEST)) for each in upward(folder))
+        for_tap = _WITHOUT_TAPS_COVERAGE if has_tap else {}
+        return {"NODE_V8_COVERAGE": self.session.scratch(self._data)} | preload | for_tap
 
     def enable_source_maps(self) -> None:
         """Without them, what tsc compiled could not be traced back to its source."""
