@@ -4,7 +4,7 @@ import os
 import re
 import signal
 
-from tests.support import samples
+from tests.support import mutation, samples
 from tests.support.findings import WORD_LINTER
 from tests.support.uploads import CHANGE, UPLOADING, Workflow, lcov
 
@@ -30,6 +30,7 @@ signal.signal(signal.SIGUSR1, start)
 """
 PARSERS = re.compile(
     r"mergeward_core\.(project|diff|weakening|coverage|findings|results|render\.(tokens|source)|explorer\.snapshot)\b"
+    r"|mergeward_(core|checks|checks\.gates)\.mutation\b"
     r"|mergeward_core\.policy\.load:.*policy"
     r"|mergeward_checks\.(suites|linters|provision|git\.(objects|diffing|submodules))\b"
     r"|mergeward_checks\.gates\.(reports|script_runner)\b"
@@ -62,6 +63,8 @@ def test_the_server_calls_no_parser(world, tmp_path, monkeypatch):
     uploading = world.repository(UPLOADING).open_pull(CHANGE)
     Workflow(world, uploading).send_both(lcov(6, 7))
     assert world.finished(uploading, "mergeward / coverage").conclusion == "success"
+    weak = mutation.cart(mutation.SHIPS) | mutation.checks("ships", "ships_free(60)")
+    assert world.finished(world.repository(mutation.SHOP).open_pull(weak), "mergeward / mutation").annotations
 
     called = calls.read_text().split()
     assert "mergeward_checks.isolation.isolator:Isolator.run" in called
