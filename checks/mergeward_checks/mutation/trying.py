@@ -100,8 +100,10 @@ class SuiteTrials:
             self._covering = self._failures(located)
             self._is_partial = bool(located.run.problem and located.run.problem.title == STOPPED_EARLY)
             self._seconds = {case.id: case.seconds for case in self._covering}
-            # Where most tests run these lines, selecting them saves less than a survivor's second run costs.
-            if self._covering and (self._is_partial or 2 * len(self._covering) < len(located.run.cases)):
+            selection = set(self._selecting(self._covering) or ())
+            selected = sum(case.id in selection or case.id[:1] in selection for case in located.run.cases)
+            # Selecting most of the tests saves less than a survivor's second run costs.
+            if selection and (self._is_partial or 2 * selected < len(located.run.cases)):
                 self._selection = self._selecting(self._covering)
         return located
 

@@ -108,7 +108,7 @@ class _Engine:
     def _of_operation(self, node: Node, left: Node, sign: Node, right: Node) -> Iterator[_Fault]:
         operators = self._operators
         if sign.type in (operators.conjunction, *operators.disjunctions):
-            if not self._skipping.passes_absence_on(node, right):
+            if not self._skipping.skips_operand(node, right):
                 yield self._without_operand(node, left, sign, right)
             return
         tables = {

@@ -76,7 +76,11 @@ class Skipping:
         is_constant = bool(values) and values[0].type in ("none", "null", "undefined", "true", "false")
         return bool(returned and not is_constant and _uses(returned[1], text_of(condition)))
 
-    def passes_absence_on(self, conjunction: Node, operand: Node) -> bool:
+    def skips_operand(self, node: Node, operand: Node) -> bool:
+        """An empty fallback, as in `|| []`, is mostly there for the type checker."""
+        return text_of(operand) in ("[]", "{}", "()", '""', "''") or self._passes_absence_on(node, operand)
+
+    def _passes_absence_on(self, conjunction: Node, operand: Node) -> bool:
         """Whether the operand keeps None from a call, where None mostly stands for the default."""
         present = _PRESENT.fullmatch(text_of(operand))
         choice = _around(conjunction)

@@ -99,6 +99,7 @@ def test_each_line_gets_its_likeliest_fault(extension, body, expected):
         ("py", "if sys.version_info >= (3, 12):\n  import c"),
         ("py", "@g(a + 1)\ndef h(c=a - 1): ..."),
         ("js", "console.log(a + b);\nthrow new Error(a > b);"),
+        ("js", "const [c] = a.match(b) || [];"),
         ("js", "class C { toString() { return a + b; } }"),
         ("ts", "type C = Array<1 | 2>;\nconst c = `${a + b}`;"),
         ("go", 'log.Printf("%d", a+b)\nc := make([]int, 0, a+1)\nmu.Lock()\npanic(a > b)'),
