@@ -71,7 +71,7 @@ class _Mutation:
 
     def run(self, workspace: Workspace) -> MutationResult:
         problem = None
-        if waiting := [mutant for mutant, trial in self.trials.items() if trial.fate == "not_tried"]:
+        if waiting := [mutant for mutant, trial in self.trials.items() if not trial.is_decided]:
             self._on_progress(self._result())
             try:
                 self._try_all(workspace, waiting)
@@ -79,7 +79,7 @@ class _Mutation:
                 problem = error.problem
         why = f"{problem.title}." if problem else _NO_TIME
         for mutant, trial in self.trials.items():
-            if trial.fate == "not_tried" and not trial.why:
+            if not (trial.is_decided or trial.why):
                 self.trials[mutant] = replace(trial, why=why)
         return replace(self._result(), problem=problem)
 

@@ -60,7 +60,7 @@ class SuiteTrials:
         self._passed_whole: set[Mutant] = set()
 
     def findings(self) -> Iterator[tuple[Mutant, Finding]]:
-        """Raises OutOfTime, or CannotEvaluate where the whole suite does not pass unmutated."""
+        """A mutant's last one counts. Raises OutOfTime, or CannotEvaluate where the control fails."""
         located = self._locate()
         waiting = sorted(self._mutants, key=self._at_start.__contains__)
         while waiting:
@@ -71,7 +71,9 @@ class SuiteTrials:
                     mutant = waiting.pop(0)
                     if finding := self._first_tests(mutant):
                         yield mutant, finding
-                    elif mutant in self._passed_whole:
+                        continue
+                    yield mutant, Finding("unconfirmed")
+                    if mutant in self._passed_whole:
                         yield mutant, self._survivor(mutant, located)
                     else:
                         missed.append(mutant)

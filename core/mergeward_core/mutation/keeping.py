@@ -17,7 +17,7 @@ from mergeward_core.project.tree import Tree
 class Keeping:
     def __init__(self, head: Tree, choice: Choice, earlier: Iterable[Trial]) -> None:
         self._head, self._choice = head, choice
-        self._earlier = [trial for trial in earlier if trial.fate != "not_tried"]
+        self._earlier = [trial for trial in earlier if trial.is_decided]
 
     def kept(self, mutant: Mutant) -> Trial | None:
         for trial in self._earlier:

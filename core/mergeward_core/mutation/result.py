@@ -8,7 +8,8 @@ from mergeward_core.coverage.result import CoverageResult
 from mergeward_core.results.result import TestsResult
 
 MUTATION = "mutation"  # the key of its Check Run and its log
-Fate = Literal["caught", "survived", "not_tried"]
+# An unconfirmed mutant has passed the tests that run its line, and is not yet known to survive.
+Fate = Literal["caught", "survived", "unconfirmed", "not_tried"]
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,10 @@ class Trial:
     digest: str = ""  # of the code and tests that its fate rests on
     is_kept: bool = False  # from an earlier push
 
+    @property
+    def is_decided(self) -> bool:
+        return self.fate in ("caught", "survived")
+
 
 @dataclass(frozen=True)
 class MutationResult:
@@ -48,7 +53,7 @@ class MutationResult:
 
     @property
     def all_caught(self) -> bool:
-        return bool(self.tried) and not self.survivors and not self.problem
+        return {trial.fate for trial in self.trials} - {"not_tried"} == {"caught"} and not self.problem
 
 
 def may_mutate(coverage: CoverageResult, tests: TestsResult) -> bool:

@@ -9,6 +9,7 @@ from mergeward_checks.gates import Inputs, evaluate_all, mutation
 from mergeward_checks.gates.reports.suites import SuiteReports
 from mergeward_checks.git import Repository
 from mergeward_checks.mutation import trying
+from mergeward_checks.mutation.bench import OutOfTime
 from mergeward_checks.process import Cancel
 from mergeward_core.policy.load import read_policy
 from tests.support import samples
@@ -97,6 +98,15 @@ def test_the_budget_ends_it_and_a_run_that_it_cut_short_is_no_hang(project, monk
     monkeypatch.setattr(mutation, "MIN_BUDGET", 3)
     result = project.mutate(SHOP, cart(SHIPS) | checks("ships", "ships_free(50) or time.sleep(600)"))
     assert (result.tried, result.possible, result.trials[0].why) == (0, 1, "The time ran out.")
+
+
+def test_a_mutant_that_there_was_no_time_to_confirm_keeps_it_from_being_green(project, monkeypatch):
+    def out_of_time(*_):
+        raise OutOfTime
+
+    monkeypatch.setattr(trying.SuiteTrials, "_survivor", out_of_time)
+    result = project.mutate(SHOP, cart(SHIPS, FEE) | checks("all", "ships_free(60)", "assert fee(1) == 6"))
+    assert (fates(result), result.all_caught) == ({4: "unconfirmed", 7: "caught"}, False)
 
 
 def test_an_edit_that_the_tests_do_not_see_leaves_no_survivor(project):

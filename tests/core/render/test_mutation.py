@@ -29,7 +29,7 @@ def test_it_is_green_only_where_something_was_tried_and_all_of_that_was_caught()
         result = MutationResult(tuple(trial(1, fate) for fate in fates), 3, problem=problem)
         return mutation_report(result, SUBJECT).conclusion
 
-    assert conclusion("caught", "not_tried") == "success"
+    assert (conclusion("caught", "not_tried"), conclusion("caught", "unconfirmed")) == ("success", "neutral")
     assert {conclusion("not_tried"), conclusion("caught", problem=Problem("No control"))} == {"neutral"}
 
 
