@@ -176,6 +176,17 @@ def test_a_story_is_not_shipped(path, text):
     assert judged(path, text).rule == "it is a component's story, and is not shipped"
 
 
+def test_a_library_of_fakes_is_source_though_only_its_tests_use_it():
+    beside = {
+        "pyproject.toml": "[project]\nname = 'fakemail'\n",
+        "fakemail/__init__.py": "from fakemail.server import send\n",
+        "tests/test_sending.py": "import fakemail\n\n\ndef test_it():\n    assert fakemail.send()\n",
+    }
+    assert judged("fakemail/server.py", CODE, beside).status == "measured"
+    as_helper = beside | {"pyproject.toml": "[project]\nname = 'shop'\n"}
+    assert judged("fakemail/server.py", CODE, as_helper).status == "test"
+
+
 def test_a_file_that_runs_shared_tests_is_a_test():
     result = judged("src/a/fee.test.ts", "import { suiteFor } from '../shared';\n", {"src/shared.ts": JEST})
     assert result.rule == "it runs the tests of src/shared.ts"

@@ -8,16 +8,18 @@ from functools import cache
 
 from mergeward_core.base.text import decode
 from mergeward_core.project.evidence.code import lines_with
-from mergeward_core.project.evidence.places import Places
+from mergeward_core.project.evidence.places import MANIFESTS, Places
 from mergeward_core.project.evidence.unshipped import UnshippedEvidence
 from mergeward_core.project.languages import family_of
 from mergeward_core.project.languages.language import Tests
+from mergeward_core.project.paths import join
 from mergeward_core.project.syntax.source import Source
 
 _HELPER = r"(?i)mock|fake|stub|fixture|test[_-]?(?:util|help|support|data)"
 _HELPER_IN_PACKAGE = _HELPER + r"|test(?:ing)?(?:/[^/]*|\.\w+)$"  # `httptest/server.go`, `shared/test.go`
 _HELPER_PARTS = (b"mock", b"fake", b"stub", b"fixture", b"test")
 _NO_FIELD = rb"(?!(?<=\t)\w++(?: ++[\w*\[]|:))"  # as a struct declares or sets one
+_OWN_NAME = re.compile(rb"""(?:\bname"?[ \t]*+[=:]|^module)[ \t]*+["']?([\w@./-]{1,200})""", re.MULTILINE)
 MAX_FILES = 10_000  # of one language; in a larger project this evidence is not looked for
 
 
@@ -30,10 +32,13 @@ class HelperEvidence:
         self._unshipped = UnshippedEvidence(places)
         self._index = cache(self._read_index)
         self._users = cache(self._find_users)
+        self._ships_helpers = cache(self._is_named_for_helpers)
 
     def of(self, source: Source) -> str:
         """Another helper may use it too, if the same holds for that one."""
         if source.language is None or not _is_named(source):
+            return ""
+        if self._ships_helpers(self._places.project_of(source.path)):
             return ""
         tests: set[str] = set()
         seen, waiting = {source.path}, [source.path]
@@ -47,6 +52,13 @@ class HelperEvidence:
         if not tests or _is_under_test(source, tests):
             return ""
         return f"only tests use it, such as {min(tests)}"
+
+    def _is_named_for_helpers(self, project: str) -> bool:
+        """In a library of mocks or fakes, they are the product, though only tests use them there."""
+        manifests = (path for name in MANIFESTS if (path := join(project, name)) in self._tree.paths)
+        declared = (_OWN_NAME.search(self._tree.read(path)) for path in manifests)
+        names = (posixpath.basename(project), *(decode(found[1]) for found in declared if found))
+        return any(re.search(_HELPER, name) for name in names)
 
     def _find_users(self, path: str) -> tuple[set[str], set[str]] | None:
         """The tests and the helpers that use the file. None if shipped code does."""
