@@ -40,6 +40,7 @@ class Services:
         self.host = make_host(settings)
         self.isolator = make_isolator(settings, sandboxed=settings.sandbox)
         self.source_reads = Turns(slots=4)  # for pages, by repository
+        self.coverage_reads = Turns(slots=4)  # apart, so that a slow fetch holds up none of them
         self.metrics = Metrics()
         self.credentials: Credentials | None = None
         self.connected = asyncio.Event()
@@ -77,6 +78,7 @@ class Services:
 
     async def close(self) -> None:
         await self.source_reads.close()
+        await self.coverage_reads.close()
         await asyncio.to_thread(self.isolator.close)
         if self._github:
             await self._github.aclose()

@@ -3,9 +3,9 @@
 import asyncio
 import re
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import Concatenate, ParamSpec
+from typing import Concatenate, ParamSpec, TypeVar
 
 from starlette.exceptions import HTTPException
 
@@ -18,7 +18,7 @@ from mergeward_app.store.database import Tx
 from mergeward_app.store.repositories import Installed
 from mergeward_app.store.runs import Run
 from mergeward_app.store.snapshots import Snapshot
-from mergeward_checks.gates.explorer import read_source
+from mergeward_checks.gates.explorer import read_marks, read_source
 from mergeward_checks.git import Repository
 from mergeward_checks.isolation.channel import Disconnected
 from mergeward_checks.process import Cancel, Cancelled
@@ -27,6 +27,7 @@ from mergeward_core.explorer.entries import Entry
 from mergeward_core.render.source import SourcePart
 
 P = ParamSpec("P")
+T = TypeVar("T")
 
 PATIENCE, POLL = 20.0, 0.1  # seconds
 NOT_SERVED = "The repository is no longer served."
@@ -70,6 +71,21 @@ async def explore(services: Services, repository: Installed, wanted: Wanted) -> 
     return Explored(repository, run, snapshot)
 
 
+async def file_of(services: Services, explored: Explored, path: str) -> Entry | None:
+    """With its marks."""
+    async with services.db.read() as tx:
+        file, piece = await snapshots.file(tx, explored.snapshot, path) or (None, None)
+    if not (file and piece):
+        return file
+
+    async def read(cancel: Cancel) -> str:
+        return await asyncio.to_thread(services.isolator.run, cancel, read_marks, piece, file.path)
+
+    return file._replace(
+        marks=await _answer(services.coverage_reads.run(explored.repository.id, read, PATIENCE))
+    )
+
+
 async def source_of(
     services: Services, explored: Explored, file: Entry, after: int, limit: int
 ) -> SourcePart:
@@ -94,8 +110,12 @@ async def from_mirror(
         async with open_checkout(Fetcher.of(services), repository, [sha], cancel) as checkout:
             return await checkout.isolated(function, checkout.git, sha, *args, **kwargs)
 
+    return await _answer(services.source_reads.run(repository.id, read, PATIENCE))
+
+
+async def _answer(reading: Awaitable[T]) -> T:
     try:
-        return await services.source_reads.run(repository.id, read, PATIENCE)
+        return await reading
     except (TimeoutError, Cancelled, Disconnected):
         raise _later("The repository is still being fetched, or the server is busy.") from None
     except MergewardError as error:

@@ -37,9 +37,13 @@ def digest_of(content: bytes) -> bytes:
     return hashlib.sha256(content).digest()[:DIGEST_BYTES]
 
 
-async def put(tx: Tx, repository_id: int, contents: Sequence[bytes], now: float) -> int:
-    """Returns the bytes that were new. `tx` holds the repository's lock, and `now` is the user's time."""
+async def put(tx: Tx, repository_id: int, contents: Sequence[bytes], now: float, since: float = 0) -> int:
+    """Returns the bytes that had no user until after `since`.
+
+    `tx` holds the repository's lock, and `now` is the user's time.
+    """
     new = {digest_of(content): content for content in contents}
+    size = sum(map(len, new.values()))
     first, last = blocks.c.first_used, blocks.c.last_used
     # Another machine's clock may be ahead.
     used = update(blocks).values(
@@ -47,12 +51,13 @@ async def put(tx: Tx, repository_id: int, contents: Sequence[bytes], now: float)
     )
     for some in _batches(list(new)):
         these = used.where(blocks.c.repository_id == repository_id, blocks.c.digest.in_(some))
-        for digest in await tx.scalars(these.returning(blocks.c.digest)):
-            del new[digest]
+        for digest, first_used in await tx.execute(these.returning(blocks.c.digest, first)):
+            content = new.pop(digest)
+            size -= len(content) if first_used <= since else 0
     if new:
         common = {"repository_id": repository_id, "first_used": now, "last_used": now}
         await tx.execute(insert(tx, blocks), [common | {"digest": key, "content": new[key]} for key in new])
-    return sum(map(len, new.values()))
+    return size
 
 
 async def get(tx: Tx, repository_id: int, digests: Sequence[bytes]) -> list[bytes]:

@@ -2,6 +2,8 @@
 
 The entries are sorted by folder and name, and cut into blocks at names that a checksum picks. So a folder is
 in a few blocks whatever the repository's size, and commits share every block in which nothing changed.
+
+A reported file's lines stay in their piece of the commit's coverage, a block that the result cache shares.
 """
 
 import json
@@ -11,14 +13,27 @@ import zlib
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
-from sqlalchemy import BigInteger, Column, Double, Index, Integer, LargeBinary, Table, Text, select, update
+from sqlalchemy import (
+    BigInteger,
+    Column,
+    Double,
+    Index,
+    Integer,
+    LargeBinary,
+    Table,
+    Text,
+    func,
+    select,
+    update,
+)
 
 from mergeward_app.store import blocks
 from mergeward_app.store.columns import CompressedJson, Id, SafeText, metadata, select_fields
 from mergeward_app.store.database import Tx, insert
 from mergeward_app.store.runs import Run, gates, runs
+from mergeward_core.coverage.hits import Piece
 from mergeward_core.coverage.result import CoverageResult
 from mergeward_core.explorer.entries import Entry, Folder, prefix_of
 from mergeward_core.verdict import COVERAGE
@@ -66,16 +81,31 @@ class Snapshot:
 class Packed:
     last_keys: list[Key]
     contents: list[bytes]
+    pieces: list[bytes]
 
 
-def pack(folders: Iterable[Folder]) -> Packed:
+class Row(NamedTuple):
+    name: str  # the entry's path from the folder that lists it
+    entry: Entry
+    piece: str  # the digest of the block with its lines, if the entry has no marks
+
+
+def pack(folders: Iterable[Folder], pieces: Sequence[Piece]) -> Packed:
     """It takes about a second for 2 million lines, so call it outside a transaction."""
+    piece_of: dict[str, str] = {}
+    for piece in pieces:
+        piece_of |= dict.fromkeys(piece.paths, blocks.digest_of(piece.content).hex())
+
+    def stored(entry: Entry) -> tuple[Any, ...]:
+        digest = piece_of.get(entry.path, "") if entry.marks else ""
+        return *entry._replace(marks="" if digest else entry.marks)[1:], digest
+
     rows = sorted(
-        (prefix_of(folder.path), folder.name_of(entry), *entry[1:])
+        (prefix_of(folder.path), folder.name_of(entry), *stored(entry))
         for folder in folders
         for entry in (*folder.entries, *folder.deeper_hotspots)
     )
-    packed, start = Packed([], []), 0
+    packed, start = Packed([], [], [piece.content for piece in pieces]), 0
     for end, (prefix, name, *_) in enumerate(rows, 1):
         if end == len(rows) or zlib.crc32(f"{prefix}{name}".encode()) % ENTRIES_PER_BLOCK == 0:
             columns = list(zip(*rows[start:end], strict=True))  # like values compress better side by side
@@ -95,7 +125,11 @@ async def request(tx: Tx, run: Run, ran_in: int, sha: str) -> None:
 async def fill(tx: Tx, snapshot: Snapshot, packed: Packed) -> None:
     """`tx` holds the repository's lock."""
     now, digests = time.time(), b"".join(map(blocks.digest_of, packed.contents))
-    size = await blocks.put(tx, snapshot.repository_id, packed.contents, now) + len(digests)
+    # The cache may have stored a piece first, but it stays for as long as this snapshot, so it counts here.
+    built = select(func.max(snapshots.c.created_at)).where(snapshots.c.last_keys.is_not(None))
+    previous = await tx.scalar(built.where(snapshots.c.repository_id == snapshot.repository_id)) or 0
+    contents = [*packed.contents, *packed.pieces]
+    size = await blocks.put(tx, snapshot.repository_id, contents, now, previous) + len(digests)
     this = update(snapshots).filter_by(run_id=snapshot.run_id)
     await tx.execute(this.values(last_keys=packed.last_keys, digests=digests, size=size, created_at=now))
 
@@ -135,14 +169,18 @@ async def folder(tx: Tx, snapshot: Snapshot, path: str) -> Folder | None:
     prefix = prefix_of(path)
     entries: list[Entry] = []
     deeper: list[Entry] = []
-    for name, entry in await _between(tx, snapshot, (prefix, ""), (prefix + "\0", "")):
+    for name, entry, _ in await _between(tx, snapshot, (prefix, ""), (prefix + "\0", "")):
         (deeper if "/" in name and not entry.is_folder else entries).append(entry)
     return Folder(path, entries, deeper) if entries or not path else None
 
 
-async def file(tx: Tx, snapshot: Snapshot, path: str) -> Entry | None:
-    found = await _between(tx, snapshot, _key_of(path), _key_of(path))
-    return next((entry for _, entry in found if not entry.is_folder), None)
+async def file(tx: Tx, snapshot: Snapshot, path: str) -> tuple[Entry, bytes | None] | None:
+    """With the piece of coverage that has its lines, unless the entry has them as marks."""
+    for _, entry, piece in await _between(tx, snapshot, _key_of(path), _key_of(path)):
+        if not entry.is_folder:
+            found = await blocks.get(tx, snapshot.repository_id, [bytes.fromhex(piece)] if piece else [])
+            return entry, next(iter(found), None)
+    return None
 
 
 async def files_below(tx: Tx, snapshot: Snapshot, path: str, after: str, limit: int) -> list[Entry]:
@@ -150,7 +188,7 @@ async def files_below(tx: Tx, snapshot: Snapshot, path: str, after: str, limit: 
     prefix, found = prefix_of(path), list[Entry]()
     first, last = max((prefix, ""), _key_of(after)), (prefix + _END, "")
     for digest in _digests(snapshot, first, last):
-        for name, entry in _entries(await blocks.get(tx, snapshot.repository_id, [digest]), first, last):
+        for name, entry, _ in _entries(await blocks.get(tx, snapshot.repository_id, [digest]), first, last):
             if not (entry.is_folder or "/" in name or entry.path == after):
                 found.append(entry)
         if len(found) >= limit:
@@ -163,7 +201,7 @@ def _key_of(path: str) -> Key:
     return prefix_of(parent), name
 
 
-async def _between(tx: Tx, snapshot: Snapshot, first: Key, last: Key) -> Iterator[tuple[str, Entry]]:
+async def _between(tx: Tx, snapshot: Snapshot, first: Key, last: Key) -> Iterator[Row]:
     return _entries(
         await blocks.get(tx, snapshot.repository_id, _digests(snapshot, first, last)), first, last
     )
@@ -174,10 +212,9 @@ def _digests(snapshot: Snapshot, first: Key, last: Key) -> list[bytes]:
     return digests[bisect_left(keys, first) : bisect_left(keys, last) + 1]
 
 
-def _entries(contents: Iterable[bytes], first: Key, last: Key) -> Iterator[tuple[str, Entry]]:
-    """Each with its path from the folder that lists it."""
+def _entries(contents: Iterable[bytes], first: Key, last: Key) -> Iterator[Row]:
     for content in contents:
         columns: list[list[Any]] = json.loads(zlib.decompress(content))
-        for prefix, name, *figures in zip(*columns, strict=True):
+        for prefix, name, *figures, piece in zip(*columns, strict=True):
             if first <= (prefix, name) <= last:
-                yield name, Entry(prefix + name, *figures)
+                yield Row(name, Entry(prefix + name, *figures), piece)

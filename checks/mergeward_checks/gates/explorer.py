@@ -7,8 +7,9 @@ from mergeward_checks.gates.cache import Cache, CacheKey, cached_coverage
 from mergeward_checks.git import Repository
 from mergeward_core.base.errors import CannotEvaluate, Problem
 from mergeward_core.base.text import encodable
-from mergeward_core.coverage.hits import Coverage, Lines
+from mergeward_core.coverage.hits import Coverage, Lines, Piece, lines_in
 from mergeward_core.coverage.result import FileResult
+from mergeward_core.explorer import marks
 from mergeward_core.explorer.entries import RECENT_COMMITS, Entry, Folder, entry_path
 from mergeward_core.explorer.snapshot import snapshot
 from mergeward_core.policy.model import CoveragePolicy
@@ -23,10 +24,16 @@ def folders_of(git: Repository, sha: str, coverage: Coverage, policy: CoveragePo
     return snapshot(git.tree(sha), coverage, policy, git.count_changes(sha, RECENT_COMMITS))
 
 
-def take_snapshot(git: Repository, sha: str, policy: CoveragePolicy, cache: Cache) -> list[Folder]:
+def take_snapshot(
+    git: Repository, sha: str, policy: CoveragePolicy, cache: Cache
+) -> tuple[list[Folder], list[Piece]]:
     if not (found := cached_coverage(cache, CacheKey(git.tree_id(sha), None, private=True))):
         raise CannotEvaluate(EXPIRED)
-    return folders_of(git, sha, found[1], policy)
+    return folders_of(git, sha, found[1], policy), found[1].pieces()
+
+
+def read_marks(piece: bytes, path: str) -> str:
+    return marks.encode(lines_in(piece, path))
 
 
 def read_source(git: Repository, sha: str, file: Entry, after: int, limit: int) -> SourcePart:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from itertools import accumulate, chain, compress
 from operator import sub
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from mergeward_core.base.errors import MergewardError, Problem
 from mergeward_core.coverage.branches import Branches, BranchesByLine, CountingReader, merge_branches
@@ -109,6 +109,13 @@ class Lines:
         return len(self.ran)
 
 
+class Piece(NamedTuple):
+    """A part of stored coverage that can be read alone."""
+
+    paths: list[str]
+    content: bytes
+
+
 @dataclass(frozen=True)
 class Coverage:
     """Every report of one tree, merged and keyed by the tree's paths."""
@@ -118,6 +125,9 @@ class Coverage:
     ambiguous: Mapping[str, Problem] = field(default_factory=dict)
 
     def dumps(self) -> bytes:
+        return b"".join(piece.content for piece in self.pieces())
+
+    def pieces(self) -> list[Piece]:
         """A line of JSON for the ambiguous files, then one for each file, compressed.
 
         Compression starts afresh after paths that a checksum picks, so that the store can share the
@@ -126,12 +136,15 @@ class Coverage:
         packer = zlib.compressobj()
         problems = {path: [problem.title, problem.detail] for path, problem in self.ambiguous.items()}
         parts = [_HEADER, packer.compress(json.dumps(problems).encode())]
+        pieces, paths = list[Piece](), list[str]()
         for path, lines in sorted(self.files.items()):
+            paths.append(path)
             row = json.dumps([path, *_stored(lines)], separators=(",", ":"))
             parts.append(packer.compress(b"\n" + row.encode()))
             if zlib.crc32(path.encode(errors="replace")) % _FILES_PER_PIECE == 0:
-                parts.append(packer.flush(zlib.Z_FULL_FLUSH))
-        return b"".join([*parts, packer.flush()])
+                pieces.append(Piece(paths, b"".join([*parts, packer.flush(zlib.Z_FULL_FLUSH)])))
+                parts, paths = [], []
+        return [*pieces, Piece(paths, b"".join([*parts, packer.flush()]))]
 
     @classmethod
     def loads(cls, stored: bytes) -> Self:
@@ -144,6 +157,15 @@ class Coverage:
         read = _stored_lines if stored.startswith(_HEADER) else _first_format_lines
         files = {path: read(*rest) for path, *rest in map(json.loads, rows)}
         return cls(files, {path: Problem(*words) for path, words in json.loads(problems).items()})
+
+
+def lines_in(piece: bytes, path: str) -> Lines:
+    """Of one of the piece's files. Only the first piece has a header, and zlib's own after it."""
+    is_first = piece.startswith(_HEADER)
+    unpacker = zlib.decompressobj(zlib.MAX_WBITS if is_first else -zlib.MAX_WBITS)
+    start = f"[{json.dumps(path)},".encode()
+    rows = unpacker.decompress(piece.removeprefix(_HEADER)).split(b"\n")
+    return _stored_lines(*json.loads(next(row for row in rows if row.startswith(start)))[1:])
 
 
 def _stored(lines: Lines) -> list[object]:

@@ -10,6 +10,7 @@ from mergeward_app.store.blocks import blocks
 from mergeward_app.store.migrate import migrate
 from mergeward_app.store.opening import opened
 from mergeward_app.store.result_cache import CacheEntry, ResultCache
+from mergeward_checks.gates.explorer import read_marks
 from mergeward_core.explorer.snapshot import snapshot
 from mergeward_core.policy.model import CoveragePolicy
 from tests.support.changes import coverage_of
@@ -44,7 +45,11 @@ async def store(db, report, sha, repository_id=1):
         head = runs.Head(repository_id, "push", None, "main", "main", sha * 40, False, "")
         run = await runs.get(tx, await runs.add(tx, head, "", previous_id=None, rerun=""))
         await snapshots.request(tx, run, run.id, run.head_sha)
-        await snapshots.fill(tx, await snapshots.get(tx, run.id), snapshots.pack(folders_of(report)))
+        await snapshots.fill(
+            tx,
+            await snapshots.get(tx, run.id),
+            snapshots.pack(folders_of(report), coverage_of(report).pieces()),
+        )
         await ResultCache(repository_id, sha).put(tx, "", CacheEntry(run.id, coverage_of(report).dumps()))
     return run.id
 
@@ -71,14 +76,30 @@ async def test_every_folder_and_file_reads_back_as_it_was_built(db):
         stored = await snapshots.get(tx, run_id)
         for built in folders_of(REPORT):
             found = await snapshots.folder(tx, stored, built.path)
-            assert found.listed("name") == built.listed("name")
+            assert found.listed("name") == [it._replace(marks="") for it in built.listed("name")]
             assert [it.path for it in found.hotspots] == [it.path for it in built.hotspots]
             file = built.listed("name")[-1]
-            assert await snapshots.file(tx, stored, file.path) == file
+            entry, piece = await snapshots.file(tx, stored, file.path)
+            assert entry._replace(marks=read_marks(piece, file.path)) == file
         below = [""]
         while page := await snapshots.files_below(tx, stored, "a", below[-1], 97):
             below += [entry.path for entry in page]
     assert sorted(below[1:]) == sorted(path for path in REPORT if path.startswith("a/"))
+
+
+async def test_lines_are_stored_once_for_the_cache_and_the_explorer_and_outlive_the_cache(db):
+    coverage = coverage_of(REPORT)
+    run_id = await store(db, REPORT, "a")
+    entries = sum(map(len, snapshots.pack(folders_of(REPORT), coverage.pieces()).contents))
+    assert await stored_bytes(db) < entries + 1.2 * len(coverage.dumps())  # the cache joins tiny pieces
+    async with db.write(1) as tx:
+        await ResultCache(1, "a").remove(tx, "")
+    await retention.expire_blocks(db)
+    built = {entry.path: entry.marks for folder in folders_of(REPORT) for entry in folder.entries}
+    async with db.read() as tx:
+        for path in (min(REPORT), max(REPORT)):  # in the first piece and in the last
+            _, piece = await snapshots.file(tx, await snapshots.get(tx, run_id), path)
+            assert read_marks(piece, path) == built[path]
 
 
 async def test_a_commit_that_changes_little_adds_little_and_outlives_the_one_before(db):

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from mergeward_checks.gates import evaluate_together
-from mergeward_checks.gates.explorer import read_excerpts, read_source, take_snapshot
+from mergeward_checks.gates.explorer import read_excerpts, read_marks, read_source, take_snapshot
 from mergeward_checks.gates.mutation import mutate
 from mergeward_checks.gates.reports.suites import evaluate_part
 from mergeward_checks.gates.run_plan import plan_run, preview
@@ -97,6 +97,7 @@ def raising(error):
         run_check,
         take_snapshot,
         read_source,
+        read_marks,
         read_excerpts,
     ],
 )

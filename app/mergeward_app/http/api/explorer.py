@@ -6,7 +6,7 @@ from pydantic import Field, field_validator
 
 from mergeward_app.http.api.endpoint import Endpoint, Word, found
 from mergeward_app.http.api.repositories import LineCount, RepositoryQuery, repository_named
-from mergeward_app.http.explorer import Explored, Wanted, explore, source_of
+from mergeward_app.http.explorer import Explored, Wanted, explore, file_of, source_of
 from mergeward_app.http.paging import Id, Page, Paged, PerPage, page
 from mergeward_app.http.schemas import ApiOutput
 from mergeward_app.services import Services
@@ -142,10 +142,7 @@ async def _explore(services: Services, query: CommitQuery) -> Explored:
 
 async def _file(services: Services, query: CommitQuery) -> tuple[Explored, Entry]:
     explored = await _explore(services, query)
-    async with services.db.read() as tx:
-        return explored, found(
-            await snapshots.file(tx, explored.snapshot, query.path), _measured("file", query)
-        )
+    return explored, found(await file_of(services, explored, query.path), _measured("file", query))
 
 
 def _measured(kind: str, query: CommitQuery) -> str:

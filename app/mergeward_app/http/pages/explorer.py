@@ -6,7 +6,7 @@ from urllib.parse import quote, urlencode
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
-from mergeward_app.http.explorer import Explored, Wanted, explore, source_of
+from mergeward_app.http.explorer import Explored, Wanted, explore, file_of, source_of
 from mergeward_app.http.pages.repository import named
 from mergeward_app.http.pages.request import NOT_FOUND, PageRequest, row_id
 from mergeward_app.store import snapshots
@@ -28,7 +28,7 @@ async def show(request: PageRequest) -> Response:
         folder = await snapshots.folder(tx, snapshot, path)
         if folder and (inner := folder.only_subfolder):
             folder = await snapshots.folder(tx, snapshot, inner.path)
-        file = None if folder else await snapshots.file(tx, snapshot, path)
+    file = None if folder else await file_of(request.services, explored, path)
 
     common = vars(explored) | {"link": _links(request, explored)}
     if folder:

@@ -37,8 +37,10 @@ async def work_snapshot(services: Services, job: Job) -> None:
     async def build() -> Packed:
         async with open_checkout(Fetcher.of(services), repository, [snapshot.sha], job.cancel) as checkout:
             policy, cache = (run.policy or Policy()).coverage, StoredCache(services.db, checkout, run)
-            folders = await checkout.isolated(take_snapshot, checkout.git, snapshot.sha, policy, cache)
-        return await asyncio.to_thread(snapshots.pack, folders)
+            folders, pieces = await checkout.isolated(
+                take_snapshot, checkout.git, snapshot.sha, policy, cache
+            )
+        return await asyncio.to_thread(snapshots.pack, folders, pieces)
 
     try:
         built = await attempt(job, build)
