@@ -1,9 +1,10 @@
 import random
 
 from mergeward_core.coverage.branches import Branches
+from mergeward_core.coverage.gate import judge_branch
 from mergeward_core.coverage.hits import Coverage, Lines
+from mergeward_core.coverage.measurement import Measurement
 from mergeward_core.coverage.result import BranchLine, Ratio
-from mergeward_core.coverage.scope import Scope
 from mergeward_core.explorer import marks, snapshot
 from mergeward_core.explorer.entries import HOTSPOTS, SORTS
 from mergeward_core.policy.model import CoveragePolicy
@@ -52,7 +53,8 @@ def test_only_shipped_source_that_no_report_lists_counts_as_unloaded():
     found = folders(report, others, exclude=["excluded.py"])
     missing = {entry.path: marks.decode(entry.marks).missing for entry in found["shop"].entries}
     assert missing == {"shop/cart.py": [2], "shop/unloaded.py": [4, 6], "shop/marked.py": [1]}
-    total = Scope(MemoryTree(others), CoveragePolicy()).total(coverage_of(report))
+    tree = MemoryTree(dict.fromkeys(report, "") | others)
+    total = judge_branch(tree, Measurement(coverage_of(report)), CoveragePolicy()).total
     assert (found[""].figures.lines, found[""].figures.reported) == (Ratio(1, 5), total)
 
 
