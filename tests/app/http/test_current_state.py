@@ -72,7 +72,7 @@ def test_a_branch_that_is_no_longer_measured_has_no_figure(shared, visitor, poli
     assert "coverage: 60%" in badge(shared, name)
     repo.push({".mergeward.yml": policy})
     shared.until(lambda: "coverage: unknown" in badge(shared, name))
-    assert "%" not in person.read(f"/?q={name}")
+    assert "%" not in person.read(f"/?q={name}").partition(f"acme/{name}")[2]  # the filters have figures
     assert "It was 60%" in person.read(f"/repositories/acme/{name}")
     repo.push({".mergeward.yml": samples.SHELL_POLICY})
     shared.until(lambda: "coverage: 60%" in badge(shared, name))

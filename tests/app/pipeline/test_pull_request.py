@@ -96,7 +96,8 @@ def test_a_fork_runs_only_the_commit_that_a_writer_approved(shared):
     assert shared.finished(pull).conclusion == "action_required"
 
 
-def test_a_warm_push_takes_two_calls_for_each_check_run_and_two_more(shared):
+def test_a_warm_push_takes_two_calls_for_each_check_run_and_three_more(shared):
+    """The pull request, its comment, and a look at what a server with a newer store may have written."""
     pull = shared.repository(SHELL).open_pull(SHELL_UNTESTED)
     shared.comment(pull)
     idle(shared)
@@ -105,7 +106,7 @@ def test_a_warm_push_takes_two_calls_for_each_check_run_and_two_more(shared):
     shared.comment(pull)
     idle(shared)
     calls = {name: count for name, count in shared.fake_github.calls.items() if not name.startswith("git/")}
-    assert sum(calls.values()) <= 2 * len(pull.repo.runs(pull.sha)) + 2, calls
+    assert sum(calls.values()) <= 2 * len(pull.repo.runs(pull.sha)) + 3, calls
 
 
 def test_a_repositorys_checks_share_one_token_that_is_revoked_when_the_server_stops(world):
