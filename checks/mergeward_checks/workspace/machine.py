@@ -6,7 +6,7 @@ import stat
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from functools import cache, cached_property
+from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
 
@@ -14,7 +14,7 @@ from mergeward_checks.sandbox.bubblewrap import Sandbox
 from mergeward_checks.sandbox.toolchains import SYSTEM
 from mergeward_checks.workspace.packages import PackageCache
 
-_version = cache(version)
+_VERSION = version("mergeward")
 _BYTECODE = "__pycache__"  # the machine's own Python writes it at any time, and checks it against the source
 
 
@@ -63,7 +63,7 @@ class SandboxedMachine:
         programs = [*(f"{folder}/" for folder in tools.path), *map(str, (tools.uv, *tools.extras.values()))]
         variables = sorted({**sandbox.environment, **tools.variables, **self._variables}.items())
         states = [(path, list(self._states(path))) for path in programs]
-        return _digest((_version("mergeward"), variables, sandbox.limits, bool(self._packages), states))
+        return _digest((_VERSION, variables, sandbox.limits, bool(self._packages), states))
 
     def _states(self, path: str) -> Iterator[object]:
         yield self._state(path)

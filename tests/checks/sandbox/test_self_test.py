@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from importlib.metadata import distribution
 from pathlib import Path
 
 import h11
@@ -119,6 +120,8 @@ def test_jobs_run_for_a_server_that_is_not_root(pytestconfig):
         folder = Path(name)
         for package in (mergeward_checks, mergeward_core, h11, uv):
             shutil.copytree(package.__path__[0], folder / package.__name__)
+        (folder / "mergeward.dist-info").mkdir()
+        (folder / "mergeward.dist-info/METADATA").write_text(distribution("mergeward").read_text("METADATA"))
         shutil.copytree(pytestconfig.rootpath / "tests/support", folder / "tests/support")
         shutil.copy(folder / "tests/support/machine.py", folder)
         (folder / "bin").mkdir()
