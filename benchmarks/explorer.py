@@ -38,10 +38,8 @@ def path_of(number: int, flat: bool) -> str:
     return f"{folder}/{name}_{number}.py"
 
 
-def source(chance: random.Random, plain: bool) -> str:
+def source(chance: random.Random) -> str:
     """The hits, branches and blank lines fall at random, so that they hardly compress."""
-    if plain:
-        return "".join(chance.choices(["hit()\n", "miss()\n"], [85, 15], k=LINES))
     statements = chance.choices(list(STATEMENTS), list(STATEMENTS.values()), k=LINES)
     return "".join(f"{each}\n" + "\n" * (chance.random() < 0.3) for each in statements)
 
@@ -91,15 +89,13 @@ def push(cluster: Cluster, repo: FakeRepository, files: dict[str, str]) -> float
     return added
 
 
-def fill(cluster: Cluster, size: int, flat: bool, plain: bool) -> tuple[float, float]:
+def fill(cluster: Cluster, size: int, flat: bool) -> tuple[float, float]:
     """The megabytes of the first commit, and the most of three that each edit a few files anywhere."""
     print(f"{size:,} files")
     chance, repo = random.Random(size), cluster.fake_github.create_repository("shop", SUITE)
-    first = push(cluster, repo, {path_of(number, flat): source(chance, plain) for number in range(size)})
+    first = push(cluster, repo, {path_of(number, flat): source(chance) for number in range(size)})
     edits = (chance.sample(range(size), EDITED) for _ in range(3))
-    later = max(
-        push(cluster, repo, {path_of(n, flat): source(chance, plain) for n in some}) for some in edits
-    )
+    later = max(push(cluster, repo, {path_of(n, flat): source(chance) for n in some}) for some in edits)
     server = cluster.servers[0]
     server.http.headers["Authorization"] = f"Bearer {server.api_token}"
     folder = server.http.get(f"{API}/tree").json()["folder"]
@@ -108,10 +104,10 @@ def fill(cluster: Cluster, size: int, flat: bool, plain: bool) -> tuple[float, f
     return first, later
 
 
-def measure(rounds: int, flat: bool, plain: bool) -> bool:
+def measure(rounds: int, flat: bool) -> bool:
     with running_cluster() as small, running_cluster() as large:
-        fill(small, FILES // 10, flat, plain)
-        first, later = fill(large, FILES, flat, plain)
+        fill(small, FILES // 10, flat)
+        first, later = fill(large, FILES, flat)
         ratios = []
         for address in addresses(flat):
             times: tuple[list[float], list[float]] = ([], [])
@@ -135,11 +131,8 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=21)
     parser.add_argument("--flat", action="store_true", help="with all of the files in one folder")
-    parser.add_argument(
-        "--plain", action="store_true", help="with no branch or blank line, as benchmarks.coverage"
-    )
     args = parser.parse_args()
-    return 0 if measure(args.rounds, args.flat, args.plain) else 1
+    return 0 if measure(args.rounds, args.flat) else 1
 
 
 if __name__ == "__main__":
