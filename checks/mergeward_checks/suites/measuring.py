@@ -28,7 +28,7 @@ from mergeward_core.project.layout import Layout
 from mergeward_core.project.tree import Tree
 from mergeward_core.results.cases import Recurrence, SuiteCases, TestId
 from mergeward_core.results.gate import BaseFailure
-from mergeward_core.results.plan import Plan, Suite, SuiteKey, Timing
+from mergeward_core.results.plan import Plan, Suite, SuiteKey, Timing, time_spent
 from mergeward_core.results.result import FailedTest
 from mergeward_core.results.shards import Shard
 
@@ -142,7 +142,7 @@ def list_at_base(
     """For each suite in `asked`, the test files that it runs, or the time-out that kept it from saying."""
     questions = dict.fromkeys(asked, SuiteRunner.list_files)
     answers, timings = _ask_base(plan, workspace, base, policy, questions, spent, "Listing the test files")
-    if spent + sum(timing.seconds for timing in timings) < policy.timeout:
+    if spent + time_spent(timings) < policy.timeout:
         # A suite that cannot be installed runs no file.
         answers = {key: () if isinstance(files, Problem) else files for key, files in answers.items()}
     return answers, timings
