@@ -72,6 +72,12 @@ class DiskSpace:
         self._deciding = threading.Lock()
         self._next_decision = 0.0
 
+    def note_shortage(self) -> None:
+        """Tells the running jobs how little is free. Call it before freeing space, which would hide that."""
+        if (spare := spare_bytes(self.folder)) < 0:
+            for job in list(self._jobs):
+                job.note_shortage(severe=spare < -reserve(self.folder) // 2)
+
     def require_room(self) -> None:
         """Raises MachineFailed if no job can start."""
         if spare_bytes(self.folder) < 0:
@@ -90,6 +96,7 @@ class DiskSpace:
             yield job
         finally:
             if job.stopped:
+                self.note_shortage()
                 self._trash.discard(root)
                 if job.has_cache():
                     self._trash.discard(cache)
@@ -102,8 +109,7 @@ class DiskSpace:
 
     def defend_reserve(self) -> None:
         """Frees what is unused. If that is not enough, stops the job that grows fastest."""
-        for job in list(self._jobs):
-            job.note_full()
+        self.note_shortage()
         with self._deciding:
             began = time.monotonic()
             if began < self._next_decision:
@@ -150,7 +156,7 @@ class JobDisk:
         self._size = 0
         self._lost = 0  # by the whole disk, since the last walk
         self._unlinked: dict[object, int] = {}  # bytes in the deleted files that each command holds open
-        self._last_full = self._next_walk = 0.0
+        self._last_shortage = self._last_full = self._next_walk = 0.0
         self._last_walk = time.monotonic()
 
     def run(self, command: Callable[[Callable[[Sequence[int]], str | None]], Completed]) -> Completed:
@@ -164,7 +170,8 @@ class JobDisk:
         self._next_walk = 0
         self._check()
         self._raise_if_stopped()
-        if not done.ok and self._last_full >= began:
+        # A command can ignore a failed write and pass, with tests left out or its report cut short.
+        if (self._last_full if done.ok else self._last_shortage) >= began:
             raise MachineFailed(_FULL)
         if not done.ok and not done.over_limit and _oom_kills() > kills:
             raise MachineFailed(_NO_MEMORY)
@@ -216,9 +223,11 @@ class JobDisk:
             growth = (own.new_files + cached.new_files) * _bytes_per_inode(self._disk.folder)
         return _Usage(size, growth, own.unreadable or cached.unreadable)
 
-    def note_full(self) -> None:
-        """A write may have failed, so a command that runs now is not blamed if it fails."""
-        self._last_full = time.monotonic()
+    def note_shortage(self, *, severe: bool) -> None:
+        """A write may have failed. Free space is only sampled, so a `severe` shortage counts as none left."""
+        self._last_shortage = time.monotonic()
+        if severe:
+            self._last_full = self._last_shortage
 
     def _check(self) -> None:
         if self.stopped:

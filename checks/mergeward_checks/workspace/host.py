@@ -138,6 +138,7 @@ class Host:
         """
         if spare_bytes(self._data) >= 0:
             return
+        self._disk.note_shortage()
         self.sweep()
         toolchains = self.packages.folders() if self.packages else []
         for folders in (self._data.glob("caches/*/*"), self._data.glob("mirrors/*"), toolchains):

@@ -65,6 +65,38 @@ def a_command_that_fails_on_a_full_disk_is_not_blamed(machine):
             sh(workdir, "head -c 100000 /dev/zero > file")
 
 
+def a_command_that_passes_on_a_full_disk_is_not_believed(machine):
+    """Its write fails, and removing the unused cache then hides that the disk was full."""
+    machine.says("head -c 55000000 /dev/zero > /job/cache/package", repository_id=2)
+    machine.host.sweep()
+    with machine.workdir() as workdir:
+        fill(machine, leaving=0)
+        with pytest.raises(MachineFailed, match="disk is full"):
+            sh(workdir, "head -c 100000 /dev/zero > report; true")
+
+
+def nor_is_it_if_another_job_made_room_meanwhile(machine):
+    machine.says("head -c 55000000 /dev/zero > /job/cache/package", repository_id=2)
+    machine.host.sweep()
+
+    def command(_):
+        fill(machine, leaving=0)
+        machine.host.make_room()
+        return passed
+
+    with machine.workdir() as workdir:
+        passed = sh(workdir, "true")
+        with pytest.raises(MachineFailed, match="disk is full"):
+            workdir._disk.run(command)
+
+
+def a_command_that_passes_with_most_of_the_reserve_free_is_believed(machine):
+    with machine.workdir() as workdir:
+        workdir._disk.measure()  # or its checkout would count as growth
+        fill(machine, leaving=30)
+        assert sh(workdir, "true").ok
+
+
 def empty_files_fill_a_disk_too(machine):
     with machine.workdir(repository_id=2) as other:
         with pytest.raises(MachineFailed, match="disk is full"):
@@ -81,6 +113,9 @@ SCENARIOS = [
     no_job_takes_more_than_half_the_disk,
     a_full_disk_loses_its_caches_first,
     a_command_that_fails_on_a_full_disk_is_not_blamed,
+    a_command_that_passes_on_a_full_disk_is_not_believed,
+    nor_is_it_if_another_job_made_room_meanwhile,
+    a_command_that_passes_with_most_of_the_reserve_free_is_believed,
 ]
 
 
