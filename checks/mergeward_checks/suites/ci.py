@@ -142,6 +142,15 @@ class _SuiteSubject:
     def scope(self, step: CiStep) -> frozenset[str]:
         return frozenset()
 
+    def extras(self, step: CiStep) -> frozenset[str]:
+        return frozenset()
+
+    def includes(self, step: CiStep, other: CiStep) -> bool:
+        """Whether the step runs all the tests that the other does."""
+        return self.scope(step) in (frozenset(), self.scope(other)) and self.extras(step) >= self.extras(
+            other
+        )
+
     def can_run(self, step: CiStep) -> bool:
         """Whether a test step of another commit would work in this one."""
         return False
@@ -173,6 +182,9 @@ class _CommandSubject(_SuiteSubject):
         words = shell.split(step.text)
         has_subcommand = words[0] not in ("rspec", "phpunit") and "test" in words
         return self.commands.scope(words[words.index("test") + 1 if has_subcommand else 1 :])
+
+    def extras(self, step: CiStep) -> frozenset[str]:
+        return self.commands.extras(shell.split(step.text))
 
     def can_run(self, step: CiStep) -> bool:
         return self.commands.exists(shell.split(step.text)[1:], self.layout, self.folder)
@@ -286,18 +298,25 @@ def keep_base_tests(
 ) -> tuple[Suite, list[str]]:
     """A change that narrows the CI's test commands is still tested by those of the base."""
     now, then = suite.recipe.tests, earlier.recipe.tests
-    scopes = {subject.scope(step) for step in now}
-    if not now or frozenset() in scopes or [step.text for step in now] == [step.text for step in then]:
+    if [step.text for step in now] == [step.text for step in then]:
         return suite, []
+    if not then:
+        if not (all(map(subject.scope, now)) and subject.has_usual_command()):
+            return suite, []
+        return _with_tests(suite, (), now[0].source)
     # A step whose paths the change has moved or deleted has nothing left to run.
     intact = [step for step in then if subject.can_run(step) and subject.scope(step) == before.scope(step)]
-    lost = [step for step in intact if subject.scope(step) not in scopes]
-    if not lost and (then or not subject.has_usual_command()):
-        return suite, []
+    lost = [old for old in intact if not any(subject.includes(step, old) for step in now)]
     whole = [step for step in lost if not subject.scope(step)]
-    tests = tuple(whole or [*now, *lost]) if then else ()
+    if not (lost if now else any(map(subject.extras, whole))):  # with no command, the usual one runs
+        return suite, []
+    rest = [step for step in (*now, *lost) if not any(subject.includes(each, step) for each in whole)]
+    return _with_tests(suite, (*whole, *rest), (now or then)[0].source)
+
+
+def _with_tests(suite: Suite, tests: tuple[CiStep, ...], source: str) -> tuple[Suite, list[str]]:
     note = (
-        f"This change alters which tests {now[0].source} runs. Until it is merged, those that the base "
+        f"This change alters which tests {source} runs. Until it is merged, those that the base "
         "runs are run too."
     )
     return replace(suite, recipe=replace(suite.recipe, tests=tests)), [note]

@@ -28,6 +28,7 @@ class Commands:
     rewrite: Callable[[list[str], Layout, str], list[str]]
     valued: str  # the test command's options that take a value
     narrowing: str  # those that choose among the tests
+    widening: str = ""  # those that add tests
 
     def options(self, arguments: Sequence[str]) -> list[list[str]]:
         return list(_options(arguments, self.valued))
@@ -41,8 +42,13 @@ class Commands:
         )
         return frozenset(found) - {"./..."}
 
+    def extras(self, arguments: Sequence[str]) -> frozenset[str]:
+        """The build tags, features and switches among the arguments that add tests."""
+        found = (each[-1] for each in self.options(arguments) if re.fullmatch(self.widening, each[0]))
+        return frozenset(name for names in found for name in _listed(names))
+
     def exists(self, arguments: Sequence[str], layout: Layout, folder: str) -> bool:
-        """Whether the commit has each path, crate, target and suite that the arguments name."""
+        """Whether the commit has each path, crate, target, feature and suite that the arguments name."""
         for name, *values in self.options(arguments):
             if re.match(r"[\w.][\w.-]*/", name):
                 path = join(folder, name.removesuffix("..."))
@@ -52,6 +58,8 @@ class Commands:
                 declared = any(f'"{values[0]}"' in layout.text(path) for path in layout.named(*_DECLARING))
                 if not (declared or layout.named(f"{values[0]}.rs")):
                     return False
+            elif name in ("-F", "--features") and not _declares_features(layout, values[0]):
+                return False
         return True
 
     def why_skipped(self, words: Sequence[str]) -> str | None:
@@ -60,6 +68,19 @@ class Commands:
         if re.match(self.installs, text):
             return None
         return next((why for why, pattern in self.skipped.items() if re.match(pattern, text)), "")
+
+
+def _listed(names: str) -> list[str]:
+    return names.replace(",", " ").split()
+
+
+def _declares_features(layout: Layout, names: str) -> bool:
+    """An optional dependency is a feature too."""
+    manifests = [layout.toml(folder, "Cargo.toml") for folder in layout.folders_with("Cargo.toml")]
+    declared = {
+        name for each in manifests for key in ("features", "dependencies") for name in table(each, key)
+    }
+    return all(name.rpartition("/")[2] in declared for name in _listed(names))
 
 
 def line(words: Sequence[str]) -> str:
@@ -149,6 +170,7 @@ GO = Commands(
     r"--?(tags|timeout|p|parallel|run|skip|ldflags|gcflags|mod|cpu|vet|shuffle|count|o|outputdir"
     r"|cover(mode|pkg)|\w+profile)",
     r"--?(run|skip|short)",
+    r"--?tags",
 )
 RUST = Commands(
     r"cargo (test|nextest|llvm-cov|tarpaulin)\b",
@@ -162,6 +184,7 @@ RUST = Commands(
     _rust,
     r"-[pF]|--(features|package|exclude|bin|test|test-threads|skip|manifest-path)",
     r"-p|--(package|exclude|lib|bins?|test|skip|no-default-features)",
+    r"-F|--((all-)?features|include-ignored)",
 )
 RUBY = Commands(
     r"rspec\b|rails (\S+ )*?test( |$)|rake( test| spec|$)",

@@ -74,6 +74,39 @@ def test_a_change_that_narrows_the_command_is_tested_by_the_bases_too():
     assert commands_of(GO | workflow("go test -skip TestFee ./..."), base) == ["go test ./..."]
 
 
+FEATURED = RUST | {"Cargo.toml": RUST["Cargo.toml"] + "[features]\ntax = []\n"}
+
+
+@pytest.mark.parametrize(
+    ("files", "base", "head", "expected"),
+    [
+        (GO, "go test -tags db ./...", "go test ./...", ["go test -tags db ./..."]),
+        (GO, "go test -tags db ./...", "go vet ./...", ["go test -tags db ./..."]),
+        (GO, "go test -tags db ./...", "go test -tags db,web ./...", ["go test -tags db,web ./..."]),
+        (
+            GO,
+            "go test -tags a ./...",
+            "go test -tags b ./...",
+            ["go test -tags a ./...", "go test -tags b ./..."],
+        ),
+        (FEATURED, "cargo test --features tax", "cargo test", ["cargo test --features tax"]),
+        (
+            FEATURED,
+            "cargo test --all-features",
+            "cargo test -F tax",
+            ["cargo test --all-features", "cargo test -F tax"],
+        ),
+    ],
+)
+def test_a_change_cannot_drop_tests_by_taking_a_tag_or_feature_from_the_command(files, base, head, expected):
+    assert commands_of(files | workflow(head), files | workflow(base)) == expected
+
+
+def test_the_bases_command_is_not_run_for_a_feature_that_was_removed():
+    base = FEATURED | workflow("cargo test --features tax")
+    assert commands_of(RUST | workflow("cargo test"), base) == ["cargo test"]
+
+
 def test_the_bases_command_is_not_run_for_a_crate_that_was_renamed():
     renamed = RUST | {"Cargo.toml": RUST["Cargo.toml"].replace("shop", "till")}
     base = RUST | workflow("cargo test -p shop")
