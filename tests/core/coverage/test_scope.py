@@ -76,6 +76,7 @@ def test_source_that_is_only_named_like_a_test_or_an_example_counts(path, text):
         ("src/fee.test.ts", JEST, "defines tests"),
         ("checks/fee.js", JEST, "with a test framework"),
         ("src/testUtils.tsx", "import { render } from '@testing-library/react';\n", "test framework"),
+        ("types/fee.tst.ts", "import { expect } from 'tstyche';\nconst a = fee();\n", "test framework"),
         ("src/mocks/handlers.ts", "import { http } from 'msw';\n", "src/mocks/"),
         ("src/__mocks__/api.js", CODE, "src/__mocks__/"),
         ("fee/fee_test.go", GO, "reserves the name"),

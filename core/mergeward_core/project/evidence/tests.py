@@ -31,7 +31,7 @@ _DOUBTFUL_FOLDER = re.compile(
 )
 _SUGGESTIVE_NAME = re.compile(  # as words, so not `latest` or `inspect`
     r"(?:(?<![A-Za-z])|(?=[A-Z]))(?i:test(?!im|am)|specs?(?![a-z])|mock|fixture|fake|stub|e2e|bench|steps)"
-    r"|Spec[A-Z]|(?:conf|unit)test|\.cy\.|\.t\.sol"
+    r"|Spec[A-Z]|(?:conf|unit)test|\.(?:cy|tst)\.|\.t\.sol"
 )
 _LOCAL_IMPORT = rb"""\b(?:from|import|require)[\s(]*+["'](\.\.?/[^"'\n]{1,200})["']"""
 _SCRIPT_ENDINGS = ("", ".ts", ".tsx", ".js", ".jsx", ".mjs", ".cjs", "/index.ts", "/index.js")

@@ -166,7 +166,7 @@ _MARKS = Marks(
 )
 _FRAMEWORKS = (
     rb"(?:node|bun):test|vitest|@vitest|@jest|jest(?:-[\w-]+)?|mocha|chai|sinon|ava|tap|tape|uvu|qunit|jasmine|supertest"
-    rb"|@testing-library|@playwright/test|cypress|enzyme|msw|nock|tsd|expect-type|@cucumber|@japa|fast-check"
+    rb"|@testing-library|@playwright/test|cypress|enzyme|msw|nock|tsd|tstyche|expect-type|@cucumber|@japa|fast-check"
     rb"|@?\w[\w/-]{0,100}/(?:testing|test-utils)"  # such as @angular/core/testing
 )
 _STORY = (
@@ -214,7 +214,7 @@ _JAVASCRIPT = Language(
     family="JavaScript",
     tests=Tests(
         folder=r"(?:^|/)(?:spec|e2e|cypress)/",
-        file_name=r"[._-]test\.\w+$|(?:\.|e2e-)spec\.\w+$|\.(?:cy|e2e|bench|test-d)\.\w+$|^test\.\w+$",
+        file_name=r"[._-]test\.\w+$|(?:\.|e2e-)spec\.\w+$|\.(?:cy|e2e|bench|test-d|tst)\.\w+$|^test\.\w+$",
         defines=rb"^[ \t]*(?:await )?(?:[xf]?(?:it|describe)|x?test|suite|bench|(?:Deno|QUnit|t|tap)\.test)"
         rb"""(?:(?:\.\w+)*\.(?:each|for)\b|(?:\.\w+){0,2}\(\s*["'`][^\n]{0,300}?["'`]\s*,)|^assert[.(]""",
         framework=rb"""\b(?:from|import|require)[\s(]*+["'](?:%b)(?:/[^"'\n]*)?["']"""
