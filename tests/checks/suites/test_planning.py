@@ -179,7 +179,12 @@ def test_requirements_are_found_where_projects_keep_them(name):
 
 
 @pytest.mark.parametrize(
-    ("text", "suites"), [("class TestsView:\n    pass\n", 0), ("def test_total():\n    pass\n", 1)]
+    ("text", "suites"),
+    [
+        ("class TestsView:\n    pass\n", 0),
+        ("def test_odd(value):\n    return value % 2\n", 0),
+        ("def test_total():\n    pass\n", 1),
+    ],
 )
 def test_a_module_named_tests_is_a_suite_only_if_it_holds_a_test(text, suites):
     assert len(suites_of({"shop/cart.py": "a = 1\n", "shop/tests.py": text})) == suites

@@ -24,7 +24,8 @@ _UNITTEST_NAMES = ["test*.py", "*_tests.py"]
 _MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg", "Pipfile", "pytest.ini", "tox.ini", "manage.py")
 _TESTS = re.compile(r"tests?|testing", re.IGNORECASE)
 _A_TEST = re.compile(r"^[ \t]*((async +)?def test|class \w*Test)", re.MULTILINE)
-_SURELY_A_TEST = re.compile(r"def test(?!s\b|s_)|Test(Case|s?\))")  # a product may have a `TestsView`
+# A product may have a `TestsView`, or a `test_odd(value)` that asserts nothing.
+_SURELY_A_TEST = re.compile(r"def test(?!s\b|s_)\w{0,200}\((self)?\)|Test(Case|s?\))|\bassert")
 
 
 def detect(layout: Layout) -> Iterator[Suite]:
