@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 
 from mergeward_checks.suites.ecosystems.javascript.projects import scripts_of
-from mergeward_checks.suites.ecosystems.javascript.scripts import Kind, steps_of_command
+from mergeward_checks.suites.ecosystems.javascript.scripts import RUNNERS, steps_of_command
 from mergeward_checks.suites.ecosystems.session import Finished, SuiteSession
 from mergeward_core.ci import python, shell
 from mergeward_core.ci.following import Follower
@@ -15,7 +15,6 @@ from mergeward_core.results.unreported import describe, unreported
 
 _STOP_FLAG = re.compile(r"\s(--?(bail|fail-?fast|exitfirst|maxfail|stop-on-(failure|error|defect))|-x)\b")
 _STOP_NOTICE = re.compile(r"^!+ (stopping after|Interrupted|.*Exit:).* !+$", re.MULTILINE)  # pytest's
-_JS_RUNNERS = (Kind.JEST, Kind.VITEST, Kind.MOCHA, Kind.NODE)
 _JS_SETTINGS = ("package.json", "jest.config.", "vitest.config.", "vite.config.", ".mocharc.")
 _FIX = "Call each test runner from `coverage.command` or a shell script, with no fail-fast setting."
 
@@ -57,7 +56,7 @@ def _calls(layout: Layout, part: str) -> list[str]:
     calls = []
     for text in (each.script.text for each in found if each.installs is None):
         steps = steps_of_command(scripts, text)
-        is_script = any(step.kind in _JS_RUNNERS for step in steps)
+        is_script = any(step.kind in RUNNERS for step in steps)
         calls += [str(step) for step in steps] if is_script else [text]
     return calls or [part]
 
@@ -68,7 +67,7 @@ def _is_runner(layout: Layout, text: str) -> bool:
         "-m" in (python.test_command(words, layout, "") or ())[:3]
         or words[:2] == ["go", "test"]
         or shell.program(words[0]) in ("gotestsum", "rspec", "phpunit")
-        or any(step.kind in _JS_RUNNERS for step in steps_of_command({}, text))
+        or any(step.kind in RUNNERS for step in steps_of_command({}, text))
     )
 
 

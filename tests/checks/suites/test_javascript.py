@@ -41,7 +41,28 @@ TYPED = {"src/fee.ts": VITEST["src/fee.ts"], "test/fee.test.ts": TYPED_TEST}
 TSCONFIG = (
     '{\n  "compilerOptions": {\n    // "sourceMap": true,\n    "outDir": "dist", "module": "node16"\n  }\n}'
 )
+SPAWNS = """\
+import("child_process").then(({spawnSync}) => {
+  const { status } = spawnSync("%s", %s, { stdio: "inherit" });
+  process.exit(status);
+});
+"""
+LAUNCHED_VITEST = VITEST | {
+    "package.json": package("node tools/run.cjs test", {"vitest": "3", "vite": "6"}, type="module"),
+    "vitest.config.js": "export default {};\n",
+    "tools/run.cjs": SPAWNS % ("vitest", ["run", "--coverage", "--reporter", "dot"]),
+}
+LAUNCHED_JEST = JEST | {"package.json": package("node tools/run.cjs", {"jest": "29"})}
 PROJECTS = {
+    "vitest that a script starts": (LAUNCHED_VITEST, BY_V8),
+    "jest that a script starts": (
+        LAUNCHED_JEST | {"tools/run.cjs": SPAWNS % ("jest", ["--coverageDirectory", "out", "--bail"])},
+        BY_ISTANBUL,
+    ),
+    "jest that a script calls": (
+        LAUNCHED_JEST | {"tools/run.cjs": 'require("jest").run(["--ci", "--coverage=false"]);\n'},
+        BY_ISTANBUL,
+    ),
     "node:test with no script": (node_project(package('echo "Error: no test specified" && exit 1')), BY_V8),
     "TypeScript that tsc compiles without source maps": (
         {
@@ -141,6 +162,7 @@ def test_a_module_that_no_test_loads_is_missing(bench):
     [
         (NODE, "test/fee.test.js › a fee"),
         (JEST, "test/fee.test.js › fees › a fee"),
+        (PROJECTS["jest that a script starts"][0], "test/fee.test.js › fees › a fee"),
         (node_project(package("mocha || true", MOCHA), GLOBAL_TEST), "test/fee.test.js › fees › a fee"),
     ],
 )

@@ -155,7 +155,9 @@ class JavaScript(Ecosystem):
     def _check(self, run: StepRun) -> None:
         finished = run.finished
         if not run.any_failed:
-            if run.kind is Kind.VITEST and runners.missed_only_thresholds(finished.output):
+            # A launcher may have left out what follows a missed threshold.
+            is_vitest = run.kind is Kind.VITEST and not run.is_launched
+            if is_vitest and runners.missed_only_thresholds(finished.output):
                 return
             if not (finished.ok or self.session.failure) and NO_TESTS.search(finished.output):
                 raise self.session.no_tests(finished)

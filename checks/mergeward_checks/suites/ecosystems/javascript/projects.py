@@ -11,6 +11,7 @@ from mergeward_checks.suites.ecosystems.javascript.managers import (
     manager_of,
 )
 from mergeward_checks.suites.ecosystems.javascript.scripts import (
+    SELF_MEASURING,
     TESTING,
     Kind,
     Step,
@@ -68,7 +69,7 @@ def _has_stale_script(layout: Layout, folder: str, steps: Sequence[Step], runnab
 
 def describe_runner(layout: Layout, folder: str, steps: Sequence[Step]) -> str:
     kinds = dict.fromkeys(step.kind for step in steps if step.kind in TESTING)
-    runners = [kind if kind in (Kind.JEST, Kind.VITEST) else f"{kind} under c8" for kind in kinds]
+    runners = [kind if kind in SELF_MEASURING else f"{kind} under c8" for kind in kinds]
     return f"{' and '.join(runners)} through {manager_of(layout, folder).name}"
 
 

@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Sequence
 from dataclasses import replace
 
-from mergeward_checks.suites.ecosystems.javascript.scripts import Kind, Step
+from mergeward_checks.suites.ecosystems.javascript.scripts import SELF_MEASURING, Kind, Step
 from mergeward_core.results.cases import TestId
 
 # The project's own flags for what we set: some take a value, and some are switches.
@@ -45,7 +45,7 @@ if (!provided && find("vitest")) console.log(require(find("vitest")).version);
 
 def turns_coverage_off(step: Step) -> bool:
     own = " ".join(step.words[step.runner_at :])
-    return step.kind in (Kind.JEST, Kind.VITEST) and bool(_COVERAGE_OFF.search(own))
+    return step.kind in SELF_MEASURING and bool(_COVERAGE_OFF.search(own))
 
 
 def measured(step: Step, folder: str, only: Sequence[TestId] = (), *, coverage: bool = True) -> Step:
@@ -63,6 +63,16 @@ def measured(step: Step, folder: str, only: Sequence[TestId] = (), *, coverage: 
     if step.kind is Kind.NODE or "--" in own:  # what follows a file's name is not read as a flag
         return replace(step, words=(*start, *ours, *own))
     return replace(step, words=(*start, *own, *ours))
+
+
+def for_hook(kind: Kind, *, coverage: bool) -> dict[str, object]:
+    """What `measured` does to a runner's arguments, for the hook that does it as the runner starts."""
+    return {
+        "start": ["run"] if kind is Kind.VITEST else [],
+        "valued": f"^({_VALUED[kind]})$",
+        "switches": f"^({_SWITCHES[kind]})$",
+        "flags": _flags(kind, "{folder}", coverage=coverage),
+    }
 
 
 def _flags(kind: Kind, folder: str, *, coverage: bool) -> list[str]:

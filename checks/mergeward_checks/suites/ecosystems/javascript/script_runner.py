@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from importlib.resources import files
 
 from mergeward_checks.suites.ecosystems.early_failures import NewFailures
 from mergeward_checks.suites.ecosystems.javascript import (
     jest,
+    launched,
     managers,
     modules,
     projects,
@@ -16,7 +17,14 @@ from mergeward_checks.suites.ecosystems.javascript import (
     shards,
     vitest,
 )
-from mergeward_checks.suites.ecosystems.javascript.scripts import TESTING, Kind, Step, steps_of_command
+from mergeward_checks.suites.ecosystems.javascript.scripts import (
+    RUNNERS,
+    SELF_MEASURING,
+    TESTING,
+    Kind,
+    Step,
+    steps_of_command,
+)
 from mergeward_checks.suites.ecosystems.javascript.v8 import NativeCoverage
 from mergeward_checks.suites.ecosystems.session import NO_REPORT, OWN_COMMAND, Finished, shell
 from mergeward_checks.suites.ecosystems.sharding import read_listing
@@ -33,8 +41,6 @@ NO_TESTS = re.compile(r"No tests? (files )?found")
 _UNBUILT = re.compile(
     r"Cannot find (module|package)|ERR_MODULE_NOT_FOUND|Failed to (resolve|load url)|TS2307"
 )
-_SELF_MEASURING = (Kind.JEST, Kind.VITEST)
-_RUNNERS = (*_SELF_MEASURING, Kind.MOCHA, Kind.NODE)
 _WHY_NOT_RUN = {
     Kind.DROPPED: "ESLint is left to the quality gate, and uploads and audits are not run.",
     Kind.UNSUPPORTED: "It needs a browser or another runtime: set `coverage.command`.",
@@ -50,6 +56,7 @@ class StepRun:
     any_passed: bool
     any_failed: bool
     has_report: bool  # whether jest or vitest was asked for its own coverage
+    is_launched: bool = False  # by another program, whose exit code this is
 
     @property
     def any_ran(self) -> bool:
@@ -71,6 +78,12 @@ class ScriptRunner:
     @property
     def needs_c8(self) -> bool:
         return any(step.kind in (Kind.MOCHA, Kind.NODE, Kind.OTHER) for step in self._planned)
+
+    @cached_property
+    def _may_launch(self) -> bool:
+        """Beside a known runner, an unknown program is taken for a check instead."""
+        kinds = {step.kind for step in self._planned}
+        return kinds.isdisjoint(RUNNERS) and launched.is_possible(self.session)
 
     def run(self, only: Sequence[TestId] | None) -> Iterator[StepRun]:
         """Runs the test commands' steps in order, and yields after each that runs tests."""
@@ -103,7 +116,7 @@ class ScriptRunner:
                         self.steps.add(str(step), self._run_steps([*shell_steps, step])[0])
             elif step.kind in TESTING:
                 # Beside a known runner, an unknown program may be a check of any kind.
-                is_check = step.kind is Kind.OTHER and any(each.kind in _RUNNERS for each in steps)
+                is_check = step.kind is Kind.OTHER and any(each.kind in RUNNERS for each in steps)
                 folder = session.for_attempt(f"{name}-{number}")
                 yield from self._run_testing(step, shell_steps, folder, only, is_check=is_check)
             else:
@@ -123,13 +136,15 @@ class ScriptRunner:
             if is_check and not cases:
                 self.steps.add(str(step), finished)
             if finished.ok or cases or not is_check:
-                has_report = step.kind in _SELF_MEASURING and self._wants_coverage(step)
+                started = launched.runner(self.session, folder) if step.kind is Kind.OTHER else None
+                kind, folder = (started, f"{folder}/{launched.FOLDERS}") if started else (step.kind, folder)
+                has_report = kind in SELF_MEASURING and self._wants_coverage(step)
                 failed = bool(failed_cases(cases))
-                yield StepRun(step.kind, folder, finished, any_passed(cases), failed, has_report)
+                yield StepRun(kind, folder, finished, any_passed(cases), failed, has_report, bool(started))
 
     def _wants_coverage(self, step: Step) -> bool:
         """A step that turns coverage off is measured only where no other would be."""
-        runs = (each for each in self._planned if each.kind in _RUNNERS)
+        runs = (each for each in self._planned if each.kind in RUNNERS)
         is_wanted = not runners.turns_coverage_off(step) or all(map(runners.turns_coverage_off, runs))
         return is_wanted and not self.session.context.for_mutants
 
@@ -143,7 +158,10 @@ class ScriptRunner:
         session.env |= {"npm_lifecycle_event": "test", "INIT_CWD": session.checkout()}
         if self.needs_c8:
             self.native.enable_source_maps()
-        if session.context.has_setup and any(step.kind is Kind.VITEST for step in steps):
+        # A launcher may bring a Vitest that the package does not name.
+        if self._may_launch or (
+            session.context.has_setup and any(step.kind is Kind.VITEST for step in steps)
+        ):
             modules.provide_for_vitest(session, self.manager, session.folder)
 
     def _in_shell(self, steps: Sequence[Step]) -> list[str]:
@@ -184,7 +202,9 @@ class ScriptRunner:
                 detail = f"The tests{session.where} pass as they are written, but fail with coverage on."
                 session.missing_report = measured.error(NO_REPORT, f"{detail} {OWN_COMMAND}").problem
         if step.kind is Kind.OTHER:
-            return finished, session.record(printed)
+            results = session.written(f"{name}/{launched.FOLDERS}/results")
+            found = session.record_files(session.workdir.scratch, results, read_jest)
+            return finished, found or session.record(printed)
         read_listing(session, f"{name}/shard")
         results = session.written(f"{name}/results")
         if (
@@ -196,7 +216,7 @@ class ScriptRunner:
             raise session.stopped_early(
                 finished, f"{step.kind} exited with code 0 before it wrote its results."
             )
-        read = read_jest if step.kind in _SELF_MEASURING else read_json_lines
+        read = read_jest if step.kind in SELF_MEASURING else read_json_lines
         return finished, session.record_files(session.workdir.scratch, results, read)
 
     def _start(
@@ -211,9 +231,12 @@ class ScriptRunner:
         listed = session.tail(
             f"{name}/{'results' if step.kind is Kind.NODE else 'failed'}", json_line_failures
         )
-        if step.kind not in _SELF_MEASURING:
+        if step.kind not in SELF_MEASURING:
             options = (session.env | self.steps.env(self._command)).get("NODE_OPTIONS", "")
-            return self._run_steps([*shell_steps, asked], self.native.variables(options), listed)
+            variables = self.native.variables(options)
+            if self._may_launch:
+                variables = launched.with_hook(session, name, variables, options, coverage=coverage)
+            return self._run_steps([*shell_steps, asked], variables, listed)
         if coverage and step.kind is Kind.VITEST:
             asked = vitest.measuring_all_source(session.layout, session.folder, asked)
         elif coverage and not only:

@@ -57,7 +57,9 @@ class Kind(StrEnum):
     DELEGATED = "delegated"  # runs other packages' tests, which are suites of their own
 
 
-TESTING = (Kind.JEST, Kind.VITEST, Kind.MOCHA, Kind.NODE, Kind.OTHER)
+SELF_MEASURING = (Kind.JEST, Kind.VITEST)
+RUNNERS = (*SELF_MEASURING, Kind.MOCHA, Kind.NODE)
+TESTING = (*RUNNERS, Kind.OTHER)
 
 
 @dataclass(frozen=True)
@@ -255,7 +257,7 @@ def _recognise(program: str, words: Sequence[str]) -> tuple[Kind, int]:
         or list(words[1:2]) in (["build"], ["sync"], ["generate"])
     ):
         return Kind.BUILD, 0
-    if re.fullmatch(r".+-scripts|craco|tsdx|dts|react-app-rewired", program) and "test" in words:
+    if re.fullmatch(r"react-scripts|craco|tsdx|dts|react-app-rewired", program) and "test" in words:
         return Kind.JEST, words.index("test") + 1
     for at, name in enumerate(map(_program, words), 1):
         if name in ("jest", "vitest", "mocha", "_mocha", "ts-mocha"):

@@ -1,0 +1,44 @@
+"""Measures Jest or Vitest where an unknown program, such as a script of the project's, starts it."""
+
+import json
+from collections.abc import Mapping
+from importlib.resources import files
+
+from mergeward_checks.suites.ecosystems.javascript import runners
+from mergeward_checks.suites.ecosystems.javascript.scripts import SELF_MEASURING, Kind
+from mergeward_checks.suites.ecosystems.session import SuiteSession
+from mergeward_core.project.paths import join, upward
+
+FOLDERS = "launched-*"  # the hook makes one for each start of a runner
+_HOOK = "launch_hook.cjs"
+_INSTALLED = ("{0}/package.json", ".pnpm/{0}@*/node_modules/{0}/package.json")
+
+
+def is_possible(session: SuiteSession) -> bool:
+    """Whether either runner is installed, if only as the launcher's own dependency."""
+    return any(
+        session.workdir.checkout.glob(join(folder, f"node_modules/{place.format(package)}"))
+        for folder in upward(session.folder)
+        for package in ("jest-cli", "vitest")
+        for place in _INSTALLED
+    )
+
+
+def with_hook(
+    session: SuiteSession, name: str, variables: Mapping[str, str], options: str, *, coverage: bool
+) -> dict[str, str]:
+    """The step's variables. `options` are the project's own NODE_OPTIONS, which the runner gets back."""
+    settings = {
+        "runners": {kind: runners.for_hook(kind, coverage=coverage) for kind in SELF_MEASURING},
+        "cwd": session.checkout(),
+        "options": options,
+    }
+    session.write(f"{name}/launch.json", json.dumps(settings))
+    hook = session.write(f"{name}/{_HOOK}", files(__package__).joinpath(_HOOK).read_text("utf-8"))
+    required = f"--require {json.dumps(hook, ensure_ascii=False)}"
+    return {**variables, "NODE_OPTIONS": f"{variables.get('NODE_OPTIONS', options)} {required}".strip()}
+
+
+def runner(session: SuiteSession, name: str) -> Kind | None:
+    """The one that wrote results during the step."""
+    return next((k for k in SELF_MEASURING if session.written(f"{name}/launched-{k}-*/results")), None)
