@@ -71,7 +71,9 @@ def javascript(script, dependencies=None, test=SCRIPT):
 
 def printing(files, script, line):
     """The stand-in writes its results only once the line has been shown."""
-    return files | {script: f'test "$1" = add || {{ echo "{line}"; ({WAIT}) || exit; }}\n{files[script]}'}
+    return files | {
+        script: f'case " $* " in *" test "*) echo "{line}"; ({WAIT}) || exit; esac\n{files[script]}'
+    }
 
 
 WITH_PYTEST = PYTHON | {"tests/test_cart.py": PYTEST}
