@@ -3,7 +3,8 @@
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from functools import partial
 
 from mergeward_checks.workspace.protocol import Folder
 from mergeward_core.base.errors import CannotEvaluate
@@ -45,6 +46,38 @@ class EarlyFailures:
             self._show(new)
 
 
+class FailureFollower:
+    """Shows one suite's failed tests: as its command reports them, or else when that ends."""
+
+    def __init__(
+        self,
+        folder: str,
+        early: Callable[[], EarlyFailures | None],
+        record: Callable[[Iterable[TestCase]], Iterable[TestCase]],
+    ) -> None:
+        self._folder, self._early, self._record = folder, early, record
+        self._followed = False  # whether failed tests were seen while those not yet checked ran
+
+    @contextmanager
+    def following(self, new: NewFailures | None) -> Iterator[None]:
+        """While a command runs."""
+        with _polling(partial(self._show, new)) if new and self._early() else nullcontext():
+            yield
+        if new and self._followed:
+            self._show(new)
+
+    def checked(self, failed: Iterable[TestCase]) -> None:
+        """Not shown both ways, since a build tool's output and its results files name a test differently."""
+        if (early := self._early()) and not self._followed:
+            early.add(self._folder, failed)
+        self._followed = False
+
+    def _show(self, new: NewFailures) -> None:
+        if (early := self._early()) and (failed := list(new())):
+            self._followed = True
+            early.add(self._folder, self._record(failed))
+
+
 class Tail:
     """Implements NewFailures, for a file that a command adds lines to."""
 
@@ -67,7 +100,7 @@ class Tail:
 
 
 @contextmanager
-def polling(poll: Callable[[], None]) -> Iterator[None]:
+def _polling(poll: Callable[[], None]) -> Iterator[None]:
     """Calls it from another thread until the block ends."""
     ended = threading.Event()
 

@@ -3,13 +3,18 @@
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import BinaryIO
 
 from mergeward_checks.process import Completed
-from mergeward_checks.suites.ecosystems.early_failures import EarlyFailures, NewFailures, Tail, polling
+from mergeward_checks.suites.ecosystems.early_failures import (
+    EarlyFailures,
+    FailureFollower,
+    NewFailures,
+    Tail,
+)
 from mergeward_checks.suites.ecosystems.git_dependencies import OVER_HTTPS, wanted_ssh
 from mergeward_checks.workspace.observing import Observer
 from mergeward_checks.workspace.protocol import Command, Folder, Workdir
@@ -115,9 +120,11 @@ class SuiteSession:
         self.missing_report: Problem | None = None
         self.files = SuiteFiles()  # of the last whole run
         self._checked = 0  # how many of the current attempt's cases belong to commands that were checked
-        self._followed = False  # whether failed tests were seen while those not yet checked ran
         self._locator = Locator(context.layout.tree, folder, self.workdir.checkout.path)
         self._recorder = CaseRecorder(self._locator, self.workdir.mask)
+        self._follower = FailureFollower(
+            folder, self._early, lambda cases: CaseRecorder(self._locator, self.workdir.mask).record(cases)
+        )
 
     @property
     def cases(self) -> Sequence[TestCase]:
@@ -149,15 +156,9 @@ class SuiteSession:
         """Follows a scratch file of this suite's."""
         return Tail(self.workdir.scratch, f"{self.name}/{name}", read)
 
-    @property
     def _early(self) -> EarlyFailures | None:
         early = self.context.early
         return early if early and early.has_room and self.attempt == 1 else None
-
-    def _show_failures(self, follow: NewFailures) -> None:
-        if (early := self._early) and (failed := list(follow())):
-            self._followed = True
-            early.add(self.folder, CaseRecorder(self._locator, self.workdir.mask).record(failed))
 
     def scratch(self, name: str = "") -> str:
         """A path of this suite's own, as commands see it."""
@@ -210,11 +211,9 @@ class SuiteSession:
         command = Command(argv, self.folder if cwd is None else cwd, {**self.env, **(env or {})}, self.path)
         left, started = self.context.time_left, time.monotonic()
         stdout = stdout and f"{self.name}/{stdout}"
-        with polling(partial(self._show_failures, follow)) if follow and self._early else nullcontext():
+        with self._follower.following(follow):
             completed = self.workdir.run(replace(command, timeout=left, stdout=stdout, on_output=on_output))
         self.context.spent += time.monotonic() - started
-        if follow and self._followed:
-            self._show_failures(follow)
         finished = Finished(command, completed)
         if completed.timed_out:
             raise finished.error(
@@ -256,10 +255,7 @@ class SuiteSession:
         failures = failed_cases(cases)
         if code and not failures:  # what looked like a retry that passed was another test of the same name
             failures = failed_cases(case for case in cases if case.outcome == "failed")
-        # Not both ways, since a build tool's output and its results files name a test differently.
-        if (early := self._early) and not self._followed:
-            early.add(self.folder, failures)
-        self._followed = False
+        self._follower.checked(failures)
         if failed := tuple(case.name for case in failures):
             count = "1 test" if len(failed) == 1 else f"{len(failed)} tests"
             earlier = self.failure.failed_tests if self.failure else ()
