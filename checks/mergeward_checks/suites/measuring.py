@@ -1,11 +1,9 @@
 """Installs and runs a plan's suites."""
 
-from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import TypeVar
 
 from mergeward_checks.suites.command import OwnCommand
 from mergeward_checks.suites.ecosystems import ECOSYSTEMS
@@ -14,7 +12,7 @@ from mergeward_checks.suites.ecosystems.protocol import SuiteRun, SuiteRunner
 from mergeward_checks.suites.ecosystems.session import SuiteContext, SuiteSession, shell
 from mergeward_checks.suites.needs import Provisioner
 from mergeward_checks.suites.planning import COMMAND
-from mergeward_checks.suites.retrying import failures_at_base, retry
+from mergeward_checks.suites.retrying import retry
 from mergeward_checks.suites.sonar import Scan, Sonar
 from mergeward_checks.workspace.observing import INSTALLERS, UNKNOWN_TOOLS, Observer, Tools
 from mergeward_checks.workspace.protocol import Workspace
@@ -26,13 +24,10 @@ from mergeward_core.coverage.suite_results import SuiteResult, SuiteResults, mer
 from mergeward_core.policy.model import CoveragePolicy
 from mergeward_core.project.layout import Layout
 from mergeward_core.project.tree import Tree
-from mergeward_core.results.cases import Recurrence, SuiteCases, TestId
-from mergeward_core.results.gate import BaseFailure
-from mergeward_core.results.plan import Plan, Suite, SuiteKey, Timing, time_spent
+from mergeward_core.results.cases import SuiteCases, TestId
+from mergeward_core.results.plan import Plan, Suite, SuiteKey
 from mergeward_core.results.result import FailedTest
 from mergeward_core.results.shards import Shard
-
-_Answer = TypeVar("_Answer")
 
 
 @dataclass(frozen=True)
@@ -54,7 +49,6 @@ class RunOptions:
     observer: Observer | None = None  # of the install and of each suite's first attempt
     spent: float = 0  # of the time limit
     shard: Shard | None = None  # of the one suite that runs
-    listed: Counter[str] | None = None  # gets the files that the shard's runner found
     # Told of tests as they fail in a suite's first attempt, if they are to run again.
     on_failures: Callable[[Sequence[FailedTest]], None] | None = None
 
@@ -89,8 +83,20 @@ def run_suites(
     only: Collection[SuiteKey] | None = None,
 ) -> SuiteResults:
     """Runs the plan's suites, or `only` some, in one workdir. Only Cancelled is raised."""
+    return run_and_list(plan, workspace, head, policy, options, only)[0]
+
+
+def run_and_list(
+    plan: Plan,
+    workspace: Workspace,
+    head: Tree,
+    policy: CoveragePolicy,
+    options: RunOptions,
+    only: Collection[SuiteKey] | None,
+) -> tuple[SuiteResults, dict[str, int]]:
+    """With the files that a shard's runner found for the whole suite; see ShardCases."""
     if not any(only is None or suite.key in only for suite in plan.suites):
-        return SuiteResults()
+        return SuiteResults(), {}
     context = stopped = None
     done: list[SuiteResult] = []  # kept when something stops the rest
     try:
@@ -105,76 +111,8 @@ def run_suites(
             _test_all(context, install_suites(context, policy, only), options, done)
     except CannotEvaluate as error:
         stopped = error.problem
-    if context and options.listed is not None:
-        options.listed.update(context.listed)
     timings, notes = (tuple(context.timings), tuple(context.notes)) if context else ((), ())
-    return SuiteResults(tuple(done), stopped, timings, notes)
-
-
-def run_at_base(
-    plan: Plan,
-    workspace: Workspace,
-    base: Tree,
-    policy: CoveragePolicy,
-    asked: Mapping[SuiteKey, Mapping[TestId, Recurrence]],
-    spent: float,
-) -> tuple[dict[SuiteKey, dict[TestId, BaseFailure] | Problem], tuple[Timing, ...]]:
-    """For each suite in `asked`, its failures or what stopped it. `spent` seconds are gone already."""
-    return _ask_base(
-        plan,
-        workspace,
-        base,
-        policy,
-        {key: partial(failures_at_base, asked=tests) for key, tests in asked.items()},
-        spent,
-        "Running the failed tests",
-    )
-
-
-def list_at_base(
-    plan: Plan,
-    workspace: Workspace,
-    base: Tree,
-    policy: CoveragePolicy,
-    asked: Collection[SuiteKey],
-    spent: float,
-) -> tuple[dict[SuiteKey, Collection[str] | Problem], tuple[Timing, ...]]:
-    """For each suite in `asked`, the test files that it runs, or the time-out that kept it from saying."""
-    questions = dict.fromkeys(asked, SuiteRunner.list_files)
-    answers, timings = _ask_base(plan, workspace, base, policy, questions, spent, "Listing the test files")
-    if spent + time_spent(timings) < policy.timeout:
-        # A suite that cannot be installed runs no file.
-        answers = {key: () if isinstance(files, Problem) else files for key, files in answers.items()}
-    return answers, timings
-
-
-def _ask_base(
-    plan: Plan,
-    workspace: Workspace,
-    base: Tree,
-    policy: CoveragePolicy,
-    questions: Mapping[SuiteKey, Callable[[SuiteRunner], _Answer]],
-    spent: float,
-    doing: str,
-) -> tuple[dict[SuiteKey, _Answer | Problem], tuple[Timing, ...]]:
-    answers: dict[SuiteKey, _Answer | Problem] = {}
-    if not (keys := [suite.key for suite in plan.suites if suite.key in questions]):
-        return answers, ()
-    workspace.log(f"{doing} at the merge base, {base.sha[:7]}")
-    timings: list[Timing] = []
-    try:
-        with workspace.open(base.sha) as workdir:
-            context = SuiteContext(
-                workdir, Layout(base), policy.timeout, plan.suites, bool(policy.setup), timings, spent=spent
-            )
-            for each in install_suites(context, policy, keys):
-                try:
-                    answers[each.suite.key] = each.problem or questions[each.suite.key](each.runner)
-                except CannotEvaluate as error:
-                    answers[each.suite.key] = error.problem
-    except CannotEvaluate as error:
-        answers = dict.fromkeys(keys, error.problem) | answers
-    return answers, tuple(Timing(f"at the merge base: {each.step}", each.seconds) for each in timings)
+    return SuiteResults(tuple(done), stopped, timings, notes), dict(context.listed if context else {})
 
 
 def install_suites(

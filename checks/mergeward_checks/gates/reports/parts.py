@@ -2,7 +2,6 @@
 
 import json
 import zlib
-from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
@@ -10,7 +9,7 @@ from typing import NamedTuple, Self
 import msgspec
 
 from mergeward_checks.gates.inputs import Inputs
-from mergeward_checks.suites.measuring import RunOptions, run_suites
+from mergeward_checks.suites.measuring import RunOptions, run_and_list
 from mergeward_checks.workspace.observing import Observer
 from mergeward_checks.workspace.protocol import Workspace
 from mergeward_core.base.errors import MergewardError
@@ -54,9 +53,8 @@ def run_part(part: Part, inputs: Inputs, plan: Plan, workspace: Workspace, optio
     observer = (
         Observer(Snapshot(inputs.git.tree(inputs.head_sha).entries()), machine) if machine else Observer()
     )
-    listed: Counter[str] = Counter()
-    options = replace(options, observer=observer, shard=part.shard, listed=listed)
-    results = run_suites(plan, workspace, inputs.head, inputs.policy.coverage, options, part.suites)
+    options = replace(options, observer=observer, shard=part.shard)
+    results, listed = run_and_list(plan, workspace, inputs.head, inputs.policy.coverage, options, part.suites)
     traced = []
     for key in part.suites:
         if machine and (own := observer.own_steps(key)):
@@ -64,4 +62,4 @@ def run_part(part: Part, inputs: Inputs, plan: Plan, workspace: Workspace, optio
             steps = (observer.steps, observer.steps) if is_alone else (own, observer.depended_on(key))
             summary = Summary.of(*steps)
             traced.append(Traced(key, summary, machine.fingerprint(summary.machine)))
-    return PartOutput(results, dict(listed), traced)
+    return PartOutput(results, listed, traced)

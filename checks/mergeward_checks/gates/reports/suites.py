@@ -15,7 +15,8 @@ from mergeward_checks.gates.reports.side_by_side import SideBySide
 from mergeward_checks.gates.reports.stopped_files import FilesAtBase, with_stopped_files
 from mergeward_checks.gates.reports.stored_tests import dump_tests, stored_tests, tests_key
 from mergeward_checks.suites import make_plan
-from mergeward_checks.suites.measuring import RunOptions, list_at_base, log_plan, run_at_base
+from mergeward_checks.suites.at_base import list_at_base, run_at_base
+from mergeward_checks.suites.measuring import RunOptions, log_plan
 from mergeward_checks.suites.needs import with_needs
 from mergeward_checks.suites.sonar import Sonar
 from mergeward_checks.workspace.observing import Observer
