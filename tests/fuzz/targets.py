@@ -42,6 +42,7 @@ from mergeward_core.results.go_test import read_go_test
 from mergeward_core.results.jest import read_jest
 from mergeward_core.results.json_lines import read_json_lines
 from mergeward_core.results.junit import read_junit
+from mergeward_core.results.listings import read_plugin_listing, read_vitest_listing
 from mergeward_core.results.places import Locator
 from mergeward_core.results.recording import CaseRecorder
 from mergeward_core.results.reuse.footprint import Footprint, Places
@@ -122,7 +123,9 @@ def recorded_cases(text):
 
 def coverage_report(text):
     tree = MemoryTree({f"{folder}{name}": SOURCES[name] for name in SOURCES for folder in ("", "src/")})
-    return read_reports([Report("report", lambda: io.BytesIO(encoded(text)))], tree)
+    coverage = read_reports([Report("report", lambda: io.BytesIO(encoded(text)))], tree)
+    # Branches and calls are read on demand.
+    return [lines.branch_counts for lines in coverage.files.values()], coverage.dumps()
 
 
 def in_pieces(make_reader, text):
@@ -181,6 +184,14 @@ TARGETS = {
     "results/junit": Target(seeds.JUNIT, lambda text: read_junit(io.BytesIO(encoded(text)))),
     "results/jest": Target(seeds.JEST, lambda text: read_jest(io.BytesIO(encoded(text)))),
     "results/go": Target(seeds.GO_TEST, lambda text: read_go_test(io.BytesIO(encoded(text)), "shop")),
+    "results/listing": Target(
+        '{"/repo/a.py": 2}\n{"b.py": 1}\n',
+        lambda text: read_plugin_listing(io.BytesIO(encoded(text)), "/repo"),
+    ),
+    "results/vitest listing": Target(
+        '[{"file": "/repo/a.js", "projectName": "b"}]',
+        lambda text: read_vitest_listing(io.BytesIO(encoded(text)), "/repo"),
+    ),
     "results/trace": Target("R/repo/a/b\0L/repo\0W/tmp/c\0S/usr/d\0!\0=12\0.", trace),
     "ci/pipelines": Target(seeds.SHELL, lambda text: list(pipelines(text))),
     "output/step": Target(seeds.TYPE_ERRORS, lambda text: new_errors([text], "", change_of({}, {}))),

@@ -2,10 +2,10 @@
 
 import json
 from collections.abc import Mapping
-from contextlib import suppress
 
 from mergeward_checks.suites.ecosystems.session import SuiteSession
 from mergeward_core.project.paths import join
+from mergeward_core.results.listings import read_plugin_listing
 from mergeward_core.results.shards import Shard
 
 
@@ -20,15 +20,9 @@ def read_listing(session: SuiteSession, name: str) -> None:
     """What cannot be read is left out, so that the shards do not add up."""
     if not session.context.shard:
         return
-    listed: dict[str, int] = {}
     for path in session.written(f"{name}.listing"):
-        with (
-            session.workdir.scratch.open(path) as stream,
-            suppress(ValueError, TypeError, AttributeError, OverflowError, RecursionError),
-        ):
-            listed = {file: int(tests) for line in stream for file, tests in json.loads(line).items()}
-    root = f"{session.workdir.checkout.path}/"
-    note_listing(session, {file.removeprefix(root): tests for file, tests in listed.items()})
+        with session.workdir.scratch.open(path) as stream:
+            note_listing(session, read_plugin_listing(stream, session.workdir.checkout.path))
 
 
 def note_listing(session: SuiteSession, listed: Mapping[str, int]) -> None:

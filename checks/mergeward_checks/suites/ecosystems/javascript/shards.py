@@ -1,11 +1,9 @@
 """Has Jest or Vitest run one shard's files. Their own `--shard` knows nothing of the files' times."""
 
-import json
 import re
 import shlex
 from collections import Counter
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import replace
 from importlib.resources import files
 
@@ -16,6 +14,7 @@ from mergeward_checks.suites.ecosystems.sharding import note_listing, write_shar
 from mergeward_core.base.errors import CannotEvaluate, Problem
 from mergeward_core.project.layout import Layout
 from mergeward_core.project.paths import join
+from mergeward_core.results.listings import read_vitest_listing
 from mergeward_core.results.plan import Suite
 from mergeward_core.results.shards import Shard
 
@@ -58,16 +57,12 @@ def narrowed(
 def _vitest_files(
     session: SuiteSession, measured: Step, folder: str, run: Callable[[Step, str], Finished]
 ) -> Counter[str]:
-    """A file counts once for each of Vitest's projects that runs it."""
     start, own = measured.words[: measured.runner_at], measured.words[measured.runner_at + 1 :]
     kept = (word for word in own if not re.match(r"'?--(reporter|outputFile)", word))
     report = shlex.quote(f"--json={session.scratch(f'{folder}/files.json')}")
     run(replace(measured, words=(*start, "list", *kept, "--filesOnly", report)), f"{folder}/files")
-    root = f"{session.workdir.checkout.path}/"
     for name in session.written(f"{folder}/files.json"):
-        with (
-            session.workdir.scratch.open(name) as stream,
-            suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError),
-        ):
-            return Counter(each["file"].removeprefix(root) for each in json.load(stream))
+        with session.workdir.scratch.open(name) as stream:
+            if (listed := read_vitest_listing(stream, session.workdir.checkout.path)) is not None:
+                return listed
     raise CannotEvaluate(Problem("Vitest did not list its files"))
