@@ -50,7 +50,7 @@ class Judged:
     @property
     def verdict(self):
         """All that must be the same whether or not anything was reused."""
-        found = {"cases": self.cases}
+        found = {"cases": sorted(self.cases)}  # a runner's order varies
         if tests := self.results.get(TESTS):
             counts = [(each.folder, each.passed, each.failed, each.skipped) for each in tests.suites]
             found[TESTS] = tests.outcome, counts, [(each.name, each.label) for each in tests.failures]

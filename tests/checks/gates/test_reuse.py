@@ -10,6 +10,7 @@ from mergeward_checks.gates import records
 from mergeward_core.base.outcome import Outcome
 from mergeward_core.policy.network import Network
 from mergeward_core.verdict import COVERAGE, QUALITY
+from tests.checks.suites.test_javascript import JEST, PROJECTS, VITEST
 from tests.support.machine import python
 from tests.support.projects import GO, NODE, PYTHON, package, under
 from tests.support.reusing import App, scripted
@@ -208,12 +209,41 @@ def test_without_the_sandbox_nothing_is_reused(passed):
         pytest.param(PYTHON, id="pytest"),
         *(pytest.param(PYTHON | {"requirements.txt": f"pytest=={n}.*\n"}, id=f"pytest {n}") for n in (7, 8)),
         pytest.param(NODE, id="node", marks=needs("node")),
+        *(
+            pytest.param(
+                JEST | {"package.json": package("jest", {"jest": n})}, id=f"jest {n}", marks=needs("node")
+            )
+            for n in ("29", "30")
+        ),
+        pytest.param(PROJECTS["jest that a script starts"][0], id="launched jest", marks=needs("node")),
+        pytest.param(VITEST, id="vitest", marks=needs("node")),
         pytest.param(GO, id="go", marks=needs("go")),
     ],
 )
 def test_a_runners_discovery_does_not_depend_on_a_readmes_size(passed, files):
     readmes = ["README.md", "tests/README.md", "fee/README.md"]
     judged = passed(files | dict.fromkeys(readmes, "A")).pull(dict.fromkeys(readmes, "Longer"))
+    assert judged.reused, judged.log
+
+
+@pytest.mark.registry
+@needs("node")
+def test_a_jest_test_that_asks_for_a_size_depends_on_it_and_sees_no_hook(passed):
+    test = """it("is short", (done) => {
+      expect(process.env.NODE_OPTIONS).toBe(undefined);
+      require("fs").lstat("README.md", (error, { size }) => done(size > 1 ? "too long" : undefined));
+    });"""
+    app = passed(JEST | {"test/size.test.js": test, "README.md": "A"})
+    assert app.pull({"README.md": "Longer"}).tests.outcome.blocks
+
+
+@pytest.mark.registry
+@needs("node")
+@pytest.mark.parametrize("manager", ["pnpm@9.15.9", "yarn@1.22.22", "yarn@4.9.2"])
+def test_a_step_that_runs_through_the_package_manager_is_reused(passed, manager):
+    script = f"{manager.partition('@')[0]} run build && node --test"
+    manifest = package(script, {"is-number": "7"}, scripts={"build": "true"}, packageManager=manager)
+    judged = passed(NODE | {"package.json": manifest, "docs/use.md": "A"}).pull({"docs/use.md": "B"})
     assert judged.reused, judged.log
 
 

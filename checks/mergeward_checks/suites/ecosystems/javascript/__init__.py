@@ -54,7 +54,8 @@ def install_dependencies(
 
 class JavaScript(Ecosystem):
     extensions: ClassVar[tuple[str, ...]] = projects.EXTENSIONS
-    test_tools = Tools(caches=["node-tools", "npm", "pnpm", "yarn-berry"])
+    # Node looks for node_modules in each folder above a tool.
+    test_tools = Tools(caches=["node-tools", "node_modules", "npm", "pnpm", "yarn", "yarn-berry"])
 
     @staticmethod
     def detect(layout: Layout) -> Iterator[Suite | Skipped]:

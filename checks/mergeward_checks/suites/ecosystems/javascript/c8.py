@@ -6,16 +6,15 @@ import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from importlib.resources import files
 
 from mergeward_checks.process import Completed
+from mergeward_checks.suites.ecosystems.javascript.hooks import write_hook
 from mergeward_checks.suites.ecosystems.javascript.managers import tool_folder, with_tool
 from mergeward_checks.suites.ecosystems.session import Finished, SuiteSession
 from mergeward_checks.workspace.observing import INSTALLERS
 from mergeward_checks.workspace.protocol import Command
 
 _PACKAGE = "c8@10"
-_PRELOAD = "c8_preload.cjs"
 
 
 class C8:
@@ -27,7 +26,7 @@ class C8:
     def preloaded(self) -> Iterator[None]:
         """It is one of the suite's commands like any other, so that what it reads is recorded."""
         session = self._session
-        script = session.write(self._file(_PRELOAD), files(__package__).joinpath(_PRELOAD).read_text("utf-8"))
+        script = write_hook(session, self._folder, "c8_preload.cjs")
         argv = ["node", script, tool_folder(session, _PACKAGE)]
         command = Command(
             argv, session.folder, dict(session.env), list(session.path), session.context.time_left
@@ -60,8 +59,9 @@ class C8:
     def _release(self, arguments: Sequence[str]) -> None:
         """With none, it just ends."""
         self._waiting = None
-        self._session.write(self._file("arguments"), json.dumps(arguments))
-        self._session.write(self._file("go"), "")
+        self._session.write(f"{self._folder}/arguments", json.dumps(arguments))
+        self._session.write(f"{self._folder}/go", "")
 
-    def _file(self, name: str) -> str:
-        return self._session.for_attempt(f"c8-preload/{name}")
+    @property
+    def _folder(self) -> str:
+        return self._session.for_attempt("c8-preload")

@@ -1,16 +1,14 @@
 """Measures Jest or Vitest where an unknown program, such as a script of the project's, starts it."""
 
 import json
-from collections.abc import Mapping
-from importlib.resources import files
 
 from mergeward_checks.suites.ecosystems.javascript import runners
+from mergeward_checks.suites.ecosystems.javascript.hooks import write_hook
 from mergeward_checks.suites.ecosystems.javascript.scripts import SELF_MEASURING, Kind
 from mergeward_checks.suites.ecosystems.session import SuiteSession
 from mergeward_core.project.paths import join, upward
 
 FOLDERS = "launched-*"  # the hook makes one for each start of a runner
-_HOOK = "launch_hook.cjs"
 _INSTALLED = ("{0}/package.json", ".pnpm/{0}@*/node_modules/{0}/package.json")
 
 
@@ -24,19 +22,15 @@ def is_possible(session: SuiteSession) -> bool:
     )
 
 
-def with_hook(
-    session: SuiteSession, name: str, variables: Mapping[str, str], options: str, *, coverage: bool
-) -> dict[str, str]:
-    """The step's variables. `options` are the project's own NODE_OPTIONS, which the runner gets back."""
+def hook(session: SuiteSession, name: str, options: str, *, coverage: bool) -> str:
+    """Its path. `options` are the project's own NODE_OPTIONS, which the runner gets back."""
     settings = {
         "runners": {kind: runners.for_hook(kind, coverage=coverage) for kind in SELF_MEASURING},
         "cwd": session.checkout(),
         "options": options,
     }
     session.write(f"{name}/launch.json", json.dumps(settings))
-    hook = session.write(f"{name}/{_HOOK}", files(__package__).joinpath(_HOOK).read_text("utf-8"))
-    required = f"--require {json.dumps(hook, ensure_ascii=False)}"
-    return {**variables, "NODE_OPTIONS": f"{variables.get('NODE_OPTIONS', options)} {required}".strip()}
+    return write_hook(session, name, "launch_hook.cjs")
 
 
 def runner(session: SuiteSession, name: str) -> Kind | None:

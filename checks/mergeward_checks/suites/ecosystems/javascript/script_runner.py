@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from importlib.resources import files
 
 from mergeward_checks.suites.ecosystems.early_failures import NewFailures
 from mergeward_checks.suites.ecosystems.javascript import (
@@ -17,6 +16,7 @@ from mergeward_checks.suites.ecosystems.javascript import (
     shards,
     vitest,
 )
+from mergeward_checks.suites.ecosystems.javascript.hooks import requiring, write_hook
 from mergeward_checks.suites.ecosystems.javascript.scripts import (
     RUNNERS,
     SELF_MEASURING,
@@ -225,17 +225,14 @@ class ScriptRunner:
         session = self.session
         session.write(f"{name}/.keep", "")
         for script in filter(None, (runners.REPORTERS.get(step.kind), runners.HOOKS.get(step.kind))):
-            session.write(f"{name}/{script}", files(__package__).joinpath(script).read_text("utf-8"))
+            write_hook(session, name, script)
         absolute = [(join(session.workdir.checkout.path, id[0]), *id[1:]) for id in only]
         asked = runners.measured(step, session.scratch(name), absolute, coverage=coverage)
         listed = session.tail(
             f"{name}/{'results' if step.kind is Kind.NODE else 'failed'}", json_line_failures
         )
+        variables = self._variables(step, name, coverage=coverage)
         if step.kind not in SELF_MEASURING:
-            options = (session.env | self.steps.env(self._command)).get("NODE_OPTIONS", "")
-            variables = self.native.variables(options)
-            if self._may_launch:
-                variables = launched.with_hook(session, name, variables, options, coverage=coverage)
             return self._run_steps([*shell_steps, asked], variables, listed)
         if coverage and step.kind is Kind.VITEST:
             asked = vitest.measuring_all_source(session.layout, session.folder, asked)
@@ -248,7 +245,20 @@ class ScriptRunner:
         if (shard := session.context.shard) and not only:
             asked = shards.narrowed(session, shard, asked, name, partial(self._run_after, shell_steps))
         may_pass_as_written = coverage and runners.turns_coverage_off(step)
-        return self._run_steps([*shell_steps, asked], listed=None if may_pass_as_written else listed)
+        return self._run_steps([*shell_steps, asked], variables, None if may_pass_as_written else listed)
+
+    def _variables(self, step: Step, name: str, *, coverage: bool) -> dict[str, str]:
+        """Those that we add for a step that runs tests."""
+        session, hooks = self.session, []
+        options = (session.env | self.steps.env(self._command)).get("NODE_OPTIONS", "")
+        variables = {} if step.kind in SELF_MEASURING else self.native.variables(options)
+        if self._may_launch:
+            hooks.append(launched.hook(session, name, options, coverage=coverage))
+        if session.context.observer.is_tracing and (self._may_launch or step.kind is Kind.JEST):
+            hooks.append(write_hook(session, name, "jest_discovery.cjs"))
+        for path in hooks:
+            variables["NODE_OPTIONS"] = requiring(variables.get("NODE_OPTIONS", options), path)
+        return variables
 
     def _built(self) -> bool:
         """Tests often import what `build` makes, of their own package or of its siblings."""

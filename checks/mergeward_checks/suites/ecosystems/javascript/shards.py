@@ -5,9 +5,9 @@ import shlex
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
-from importlib.resources import files
 
 from mergeward_checks.suites.ecosystems.javascript import jest, projects
+from mergeward_checks.suites.ecosystems.javascript.hooks import write_hook
 from mergeward_checks.suites.ecosystems.javascript.scripts import TESTING, Kind, Step
 from mergeward_checks.suites.ecosystems.session import Finished, SuiteSession
 from mergeward_checks.suites.ecosystems.sharding import note_listing, write_shard
@@ -18,7 +18,6 @@ from mergeward_core.results.listings import read_vitest_listing
 from mergeward_core.results.plan import Suite
 from mergeward_core.results.shards import Shard
 
-_FILTER = "jest_filter.cjs"
 _OWN_FILTER = re.compile(r"--filter\b|\bfilter[\"']?\s*+:")
 _LONGEST_FLAGS = 100_000  # the command is one argument of a shell, which Linux limits to 128 KiB
 
@@ -38,7 +37,7 @@ def narrowed(
     """`run` runs a step, with its output to the named file. A step may have none of the shard's files."""
     if measured.kind is Kind.JEST:
         write_shard(session, f"{folder}/shard", shard)
-        script = session.write(f"{folder}/{_FILTER}", files(__package__).joinpath(_FILTER).read_text("utf-8"))
+        script = write_hook(session, folder, "jest_filter.cjs")
         return jest.with_flag(
             jest.with_flag(measured, shlex.quote(f"--filter={script}")), "--passWithNoTests"
         )
