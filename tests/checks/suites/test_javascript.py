@@ -2,6 +2,7 @@
 
 import pytest
 
+from mergeward_core.verdict import COVERAGE
 from tests.support.projects import (
     BY_ISTANBUL,
     BY_V8,
@@ -14,6 +15,7 @@ from tests.support.projects import (
     package,
     under,
 )
+from tests.support.reusing import App
 from tests.support.tools import needs
 
 pytestmark = needs("bwrap", "node", "npm")
@@ -142,6 +144,38 @@ def test_a_workspace_is_installed_once_built_when_needed_and_run_package_by_pack
     assert measured.log.count("$ npm install") == 1
 
 
+@pytest.mark.parametrize(
+    ("script", "check"),
+    [
+        ("cross-env RATE='5' npm test --workspaces", 'env.RATE === "5"'),
+        ("pnpm --color -r run test", 'env.FORCE_COLOR === "1"'),
+    ],
+)
+def test_a_member_gets_the_variables_that_the_workspaces_script_starts_it_with(bench, script, check):
+    test = f'require("assert")(process.{check});\n{NODE_TEST}'
+    files = {
+        "package.json": package(script, workspaces=["a"]),
+        **under("a", node_project(package("node --test", name="a"), test)),
+    }
+    assert bench.run(files, {"a/src/fee.js": FEE + TAX}).lines == {"a/src/fee.js": BY_V8}
+
+
+def test_a_script_may_call_yarn_as_on_githubs_runners(bench):
+    manifest = package("node --test", scripts={"pretest": "sh -c 'yarn --version'"})
+    assert bench.run(node_project(manifest), {"src/fee.js": FEE + TAX}).lines == {"src/fee.js": BY_V8}
+
+
+def test_a_script_that_checks_formats_accepts_the_setting_for_source_maps(bench):
+    files = {
+        **TYPED,
+        "package.json": package("sh check.sh", {"typescript": "5", "prettier": "3"}),
+        "check.sh": "prettier --check tsconfig.json && tsc && node dist/test/fee.test.js\n",
+        "tsconfig.json": '{\n  "compilerOptions": {\n    "outDir": "dist",\n    "module": "node16"\n  }\n}\n',
+    }
+    change = {"src/fee.ts": TYPED["src/fee.ts"] + TAX.replace("function", "export function")}
+    assert bench.run(files, change).lines == {"src/fee.ts": BY_V8}
+
+
 def test_source_that_is_named_like_a_test_is_measured(bench):
     change = {"src/speed-test.js": "exports.speed = 5;\n", "src/fee.js": FEE + 'require("./speed-test");\n'}
     assert bench.run(NODE, change).lines["src/speed-test.js"] == ([1], [])
@@ -214,3 +248,11 @@ def test_tests_that_pass_only_without_coverage_are_not_called_failed(bench):
     problem = bench.run(jest_with("jest --no-coverage", UNINSTRUMENTED), {"src/fee.js": FEE + TAX}).problem
     assert (problem.title, problem.failed_tests) == ("No coverage report", ())
     assert "fail with coverage on" in problem.detail
+
+
+def test_a_project_on_a_node_that_is_too_old_for_the_newest_c8_is_measured(tmp_path, downloads):
+    files = node_project(package("node test/fee.test.js"), FEE_CHECK) | {".nvmrc": "14\n"}
+    judged = App(tmp_path, files, packages=downloads).pull({"src/fee.js": FEE + TAX})
+    assert "with node 14" in judged.log
+    [fee] = judged.results[COVERAGE].files
+    assert (list(fee.covered), list(fee.missing)) == BY_V8, judged.log

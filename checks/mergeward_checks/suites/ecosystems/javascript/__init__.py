@@ -6,7 +6,7 @@ from typing import ClassVar
 
 from mergeward_checks.suites.ecosystems.javascript import jest, managers, modules, projects, runners, shards
 from mergeward_checks.suites.ecosystems.javascript.script_runner import NO_TESTS, ScriptRunner, StepRun
-from mergeward_checks.suites.ecosystems.javascript.scripts import TESTING, Kind, steps_of
+from mergeward_checks.suites.ecosystems.javascript.scripts import TESTING, Kind, Step, steps_of, variables_of
 from mergeward_checks.suites.ecosystems.javascript.v8 import NativeCoverage
 from mergeward_checks.suites.ecosystems.protocol import Ecosystem, Skipped
 from mergeward_checks.suites.ecosystems.session import SuiteContext, SuiteSession
@@ -89,6 +89,7 @@ class JavaScript(Ecosystem):
     def run_tests(self, only: Sequence[TestId]) -> list[Report]:
         if self.session.attempt == 1:
             self._add_programs()
+            self._add_workspace_variables()
         with self.steps.attempt(only, self._workspace_steps()):
             if only or self.session.context.for_mutants:
                 self._run_unreported(without_steps(only) if only else None)
@@ -98,13 +99,23 @@ class JavaScript(Ecosystem):
 
     def _workspace_steps(self) -> list[CiStep]:
         """What the workspace's test script does besides starting its members' tests."""
-        root = self.manager.root
-        steps = steps_of(projects.scripts_of(self.session.layout, root), "test")
+        root, steps = self.manager.root, self._workspace_script()
         kinds = {step.kind for step in steps}
-        if root == self.session.folder or Kind.DELEGATED not in kinds or kinds & {Kind.SHELL, *TESTING}:
+        if Kind.DELEGATED not in kinds or kinds & {Kind.SHELL, *TESTING}:
             return []
         own = (step for step in steps if step.kind in (Kind.BUILD, Kind.CHECK))
         return [CiStep(str(step), join(root, managers.MANIFEST), root) for step in own]
+
+    def _add_workspace_variables(self) -> None:
+        """Those that the workspace's script would start a member's tests with. Any other setting wins."""
+        for step in self._workspace_script():
+            if step.kind is Kind.DELEGATED:
+                self.session.env = variables_of(step) | self.session.env
+
+    def _workspace_script(self) -> list[Step]:
+        """Empty unless the package is a member."""
+        layout, root = self.session.layout, self.manager.root
+        return [] if root == self.session.folder else steps_of(projects.scripts_of(layout, root), "test")
 
     def _run_all(self) -> list[Report]:
         reports: list[Report] = []
@@ -152,6 +163,8 @@ class JavaScript(Ecosystem):
     def _add_programs(self) -> None:
         session, root = self.session, self.session.workdir.checkout.path
         session.path[:0] = [join(root, join(outer, "node_modules/.bin")) for outer in upward(session.folder)]
+        if self.manager.name != "yarn" and not session.workdir.has("yarn"):
+            managers.offer_yarn(session)
 
     def _check(self, run: StepRun) -> None:
         finished = run.finished

@@ -11,15 +11,19 @@ from mergeward_checks.process import Completed
 from mergeward_checks.suites.ecosystems.javascript.hooks import write_hook
 from mergeward_checks.suites.ecosystems.javascript.managers import tool_folder, with_tool
 from mergeward_checks.suites.ecosystems.session import Finished, SuiteSession
+from mergeward_checks.suites.ecosystems.suite_workdir import provided_version
 from mergeward_checks.workspace.observing import INSTALLERS
 from mergeward_checks.workspace.protocol import Command
 
-_PACKAGE = "c8@10"
+_PACKAGE, _FOR_OLD_NODE = "c8@10", "c8@7"
+_OLDEST_NODE = 18  # that c8 10 runs on
 
 
 class C8:
     def __init__(self, session: SuiteSession) -> None:
         self._session = session
+        major = (provided_version(session, "node") or "").partition(".")[0]
+        self._package = _FOR_OLD_NODE if major and int(major) < _OLDEST_NODE else _PACKAGE
         self._waiting: tuple[Command, Future[Completed]] | None = None
 
     @contextmanager
@@ -27,7 +31,7 @@ class C8:
         """It is one of the suite's commands like any other, so that what it reads is recorded."""
         session = self._session
         script = write_hook(session, self._folder, "c8_preload.cjs")
-        argv = ["node", script, tool_folder(session, _PACKAGE)]
+        argv = ["node", script, tool_folder(session, self._package)]
         command = Command(
             argv, session.folder, dict(session.env), list(session.path), session.context.time_left
         )
@@ -51,7 +55,7 @@ class C8:
             if preloaded.ok:
                 return preloaded
         with session.context.observer.using(INSTALLERS):  # it may first have to be downloaded
-            finished = session.run(with_tool(session, _PACKAGE, "c8", *arguments)[0])
+            finished = session.run(with_tool(session, self._package, "c8", *arguments)[0])
         if not finished.ok and re.search(r"(?m)^npm (error|ERR!)", finished.output):
             raise session.install_failed(finished)
         return finished

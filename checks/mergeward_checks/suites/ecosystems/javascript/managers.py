@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+import shlex
 from dataclasses import dataclass
 from typing import Any
 
@@ -106,7 +107,6 @@ def tool_folder(session: SuiteSession, package: str) -> str:
 
 def with_tool(session: SuiteSession, package: str, *command: str) -> tuple[list[str], str]:
     """A command that first installs the package in the cache if need be, and the folder of its programs."""
-    session.require("npm", "Install Node.js with npm.")
     folder = tool_folder(session, package)
     # From version 12, pnpm's install script puts its native program in place.
     ignore_scripts = "false" if package.startswith("pnpm@") else "true"
@@ -116,7 +116,8 @@ def with_tool(session: SuiteSession, package: str, *command: str) -> tuple[list[
 
 def prepare(session: SuiteSession, manager: Manager) -> None:
     """The manager is fetched in the version that the project uses, whatever the machine has."""
-    session.require("node", "Install Node.js with npm.")
+    for program in ("node", "npm"):
+        session.require(program, "Install Node.js with npm.")
     session.env |= _VARIABLES | {"PUPPETEER_CACHE_DIR": f"{session.workdir.cache}/puppeteer"}
     if manager.name == "pnpm":
         cache = session.workdir.cache
@@ -135,9 +136,16 @@ def prepare(session: SuiteSession, manager: Manager) -> None:
         session.path.append(programs)
 
 
+def offer_yarn(session: SuiteSession) -> None:
+    """GitHub's runners have Yarn 1, so scripts and Lerna call it undeclared. It is fetched at first use."""
+    argv, _ = with_tool(session, "yarn@1", "yarn")
+    script = f'#!/bin/sh\nexec {shlex.join(argv)} "$@"\n'
+    session.workdir.scratch.write(f"{session.name}/bin/yarn", script.encode(), executable=True)
+    session.path.append(session.scratch("bin"))
+
+
 def install(session: SuiteSession, manager: Manager) -> None:
     if manager.name == "npm":
-        session.require("npm", "Install Node.js with npm.")
         argv = ["npm", "ci", "--prefer-offline", *_QUIET] if manager.locked else ["npm", "install", *_QUIET]
         session.install(argv, [*argv, "--legacy-peer-deps"], cwd=manager.root, env=_QUICK_RETRIES)
     elif manager.is_berry:

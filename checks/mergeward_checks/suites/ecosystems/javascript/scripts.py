@@ -85,6 +85,14 @@ def steps_of_command(scripts: Mapping[str, str], text: str) -> list[Step]:
     return _bounded(_command(scripts, _WORD.findall(text), ()), text)
 
 
+def variables_of(step: Step) -> dict[str, str]:
+    """Those that it gives the programs that it starts, where their values are literal."""
+    pairs = (word.partition("=") for word in takewhile(_LAUNCHER.fullmatch, step.words))
+    found = {name: value.strip("\"'") for name, equals, value in pairs if equals and "$" not in value}
+    forces_colour = "pnpm" in step.words and not {"--color", "--color=always"}.isdisjoint(step.words)
+    return found | ({"FORCE_COLOR": "1"} if forces_colour else {})
+
+
 def _bounded(steps: Iterator[Step], whole: str) -> list[Step]:
     """What is too long to take apart runs whole."""
     try:

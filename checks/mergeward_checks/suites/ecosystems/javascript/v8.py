@@ -30,6 +30,8 @@ _URL = re.compile(rb'"url": ?"file://([^"?]*)["?]')
 _CHUNK, _LONGEST_URL = 1 << 22, 1 << 13
 _TSCONFIG = re.compile(r"(^|/)tsconfig[\w.-]*\.json$")
 _MAPS = re.compile(r'(?m)^[^/\n]*"sourceMap"')
+# Ours is spaced like it, since a script that we cannot take apart may check the file's format.
+_FIRST_OPTION = re.compile(r'("compilerOptions"\s*+:\s*+\{)(\s*+)(?=[^}])')
 _INLINE_MAPS = re.compile(r'(?m)^[^/\n]*"inlineSourceMap"\s*:\s*true')
 
 
@@ -86,7 +88,7 @@ class NativeCoverage:
             text = layout.text(path)
             asked = re.sub(r'("sourceMap"\s*:\s*)false', r"\1true", text)
             if not _MAPS.search(asked):
-                asked = re.sub(r'("compilerOptions"\s*:\s*\{)(?=\s*[^\s}])', r'\1"sourceMap": true,', asked)
+                asked = _FIRST_OPTION.sub(r'\1\2"sourceMap": true,\2', asked)
             if asked != text:
                 edited[path] = asked
         return edited
