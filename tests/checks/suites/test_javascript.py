@@ -21,6 +21,7 @@ from tests.support.tools import needs
 pytestmark = needs("bwrap", "node", "npm")
 
 GLOBAL_TEST = f'describe("fees", () => {{ it("a fee", () => {FEE_CHECK}); }});\n'
+TAP_TEST = 'require("tap").equal(require("../src/fee").fee(100), 10);\n'
 NEEDS_B = 'require("b");\n' + NODE_TEST
 MOCHA = {"mocha": "11"}
 JEST = node_project(
@@ -84,6 +85,10 @@ PROJECTS = {
     "mocha inside nyc": (
         node_project(package("nyc --check-coverage --lines 100 mocha -R dot", MOCHA), GLOBAL_TEST),
         BY_V8,
+    ),
+    "tap 16, which starts nyc itself": (
+        node_project(package("tap --no-check-coverage", {"tap": "16"}), TAP_TEST),
+        BY_ISTANBUL,
     ),
     "a plain script with c8 settings": (
         node_project(package("node test/fee.test.js", c8={"100": True, "check-coverage": True}), FEE_CHECK),

@@ -14,7 +14,7 @@ from mergeward_core.base.text import decode
 from mergeward_core.coverage.reports import Report
 from mergeward_core.project.classify import is_test
 from mergeward_core.project.manifests import strings, table
-from mergeward_core.project.paths import upward
+from mergeward_core.project.paths import join, upward
 from mergeward_core.results.cases import any_passed
 
 _SETTINGS = (".c8rc", ".c8rc.json", ".nycrc", ".nycrc.json")
@@ -23,7 +23,8 @@ _NONE_RAN = re.compile(
 )
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 # These wrap each file before Node sees it, so Node's offsets would fall on the wrong lines.
-_TRANSFORMING = re.compile(r"node_modules/(jest-runtime|vitest|nyc)/")
+_TRANSFORMING = re.compile(r"node_modules/(jest-runtime|vitest)/")
+_NYC = re.compile(r"node_modules/nyc/bin/nyc\.js$")  # so does this, and it keeps counts of its own
 # From version 18 tap takes V8's counts for itself, which leaves none for Node to write.
 _WITHOUT_TAPS_COVERAGE = {"TAP_DISABLE_COVERAGE": "1", "TAP_ALLOW_EMPTY_COVERAGE": "1"}
 _URL = re.compile(rb'"url": ?"file://([^"?]*)["?]')
@@ -125,6 +126,8 @@ class NativeCoverage:
         says_none = not any_passed(self.session.cases) and _NONE_RAN.search(_COLOUR.sub("", finished.output))
         if not counted and (says_none or not any(map(is_test, own))):
             return None
+        if not counted and (nyc := min(filter(_NYC.search, loaded), default=None)):
+            return self._reports_of_nyc(finished, nyc)
         if not counted and any(map(_TRANSFORMING.search, loaded)):
             raise self.session.no_report(finished)
         compiled = ["--exclude-after-remap"] if any(path not in self.session.layout for path in own) else []
@@ -139,3 +142,10 @@ class NativeCoverage:
         folders = [f"--temp-directory={data}", f"--reports-dir={self.session.scratch(report)}"]
         written = self.c8.run("report", *flags, *folders)
         return self.session.reports(finished if written.ok else written, f"{report}/lcov.info", "lcov")
+
+    def _reports_of_nyc(self, finished: Finished, program: str) -> list[Report]:
+        """Where the script's own program started it, as tap does before version 18."""
+        session, report = self.session, self.session.for_attempt("nyc")
+        flags = ["--reporter=lcovonly", "--check-coverage=false", f"--report-dir={session.scratch(report)}"]
+        written = session.run(["node", join(session.workdir.checkout.path, program), "report", *flags])
+        return session.reports(finished if written.ok else written, f"{report}/lcov.info", "lcov")
