@@ -28,6 +28,7 @@ _SETUP_ACTIONS = {
     "astral-sh/setup-uv": ("python", "python-version"),
     "pdm-project/setup-pdm": ("python", "python-version"),
     "actions/setup-node": ("node", "node-version"),
+    "pnpm/setup": ("node", "runtime"),
     "actions/setup-go": ("go", "go-version"),
     "actions/setup-java": ("java", "java-version"),
     "actions/setup-dotnet": ("dotnet", "dotnet-version"),
@@ -158,6 +159,7 @@ class Workflows:
             if file := inputs.get(f"{key}-file"):
                 version = version or self.layout.text(join("", file))[:100]
             version = version.strip().rpartition("\n")[2].strip()  # the last of several is the default
+            version = version.removeprefix(f"{tool}@")
             job.is_unusual |= matrix.is_unusual(version)
             if _VERSION.fullmatch(version):
                 job.toolchains[tool] = Toolchain(tool, version, job.source)

@@ -261,6 +261,11 @@ def test_reusable_workflows_and_composite_actions_are_followed_with_their_inputs
     assert (suite.needs.toolchains[0].version, suite.recipe.tests[0].text) == ("3.11", "python -m pytest -q")
 
 
+def test_pnpms_action_names_the_version_of_node():
+    setup = {"uses": "pnpm/setup@v2", "with": {"version": 11, "runtime": "node@22"}}
+    assert [each.version for each in suite_of(NODE | workflow(setup, "pnpm test")).needs.toolchains] == ["22"]
+
+
 def test_each_project_of_a_monorepo_gets_the_job_that_tests_it():
     node = {"uses": "actions/setup-node@v4", "with": {"node-version": 22}}
     go = {"uses": "actions/setup-go@v5", "with": {"go-version": "1.22"}}
