@@ -63,7 +63,7 @@ def test_a_reused_suite_starts_no_command_and_says_where_its_result_is_from(pass
     app = passed(READS_RATE)
     main, judged = app.repo.git("rev-parse", "main"), app.pull(DOCS)
     assert [suite.reused_from for suite in judged.tests.suites] == [main]
-    assert judged.tests.notes[0].startswith(f"The command suite was reused from {main[:7]}: the 3 files")
+    assert judged.tests.notes[0].startswith(f"The command suite was reused from `{main[:7]}`: the 3 files")
     assert "$ " not in judged.log
     assert judged.results[COVERAGE].total.covered == 1
 

@@ -32,7 +32,7 @@ class Record:
         number = sum(question.about is About.CONTENT for question in self.answers)
         files = "1 file" if number == 1 else f"{number:,} files"
         return (
-            f"{subject} was reused from {self.sha[:7]}: the {files} that it read there, the names that it "
+            f"{subject} was reused from `{self.sha[:7]}`: the {files} that it read there, the names that it "
             "looked up, and its tools and settings are the same."
         )
 
