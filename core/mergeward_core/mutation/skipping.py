@@ -78,7 +78,14 @@ class Skipping:
 
     def skips_operand(self, node: Node, operand: Node) -> bool:
         """An empty fallback, as in `|| []`, is mostly there for the type checker."""
-        return text_of(operand) in ("[]", "{}", "()", '""', "''") or self._passes_absence_on(node, operand)
+        is_empty = text_of(operand) in ("[]", "{}", "()", '""', "''")
+        return is_empty or self._guards_later_operand(node) or self._passes_absence_on(node, operand)
+
+    def _guards_later_operand(self, node: Node) -> bool:
+        """In `a and b and c`, `b` mostly makes it safe to ask `c`, or follows from `a`."""
+        inner, outer = (operation(each, self._operators) for each in (node, node.parent or node))
+        conjunction = self._operators.conjunction
+        return bool(inner and outer and outer[0] == node and inner[1].type == outer[1].type == conjunction)
 
     def _passes_absence_on(self, conjunction: Node, operand: Node) -> bool:
         """Whether the operand keeps None from a call, where None mostly stands for the default."""

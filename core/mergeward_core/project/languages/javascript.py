@@ -176,6 +176,8 @@ _STORY = (
 
 
 def _other_result(value: Node, nothing: str = "undefined") -> str | None:
+    if value.text == b"NaN":  # `undefined` compares and converts just as it does
+        return "0"
     return {"true": "false", "false": "true", "undefined": None, "null": None}.get(value.type, nothing)
 
 
