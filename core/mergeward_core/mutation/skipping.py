@@ -69,6 +69,12 @@ class Skipping:
         is_plain = any(child.type == "=" for child in assignment.children)
         return is_plain and {text_of(part) for part in parts_of(assignment)} == operands
 
+    def bounds_loop(self, comparison: Node, right: Node) -> bool:
+        """JavaScript reads `undefined` past an array's end, which mostly changes nothing."""
+        return _around(comparison).type in self._operators.loops.split() and text_of(right).endswith(
+            ".length"
+        )
+
     def is_shortcut(self, condition: Node, last: Node) -> bool:
         """Whether a guard returns the value that it asks about, or one from a cache."""
         values = parts_of(last) if last.type == "return_statement" else []

@@ -59,6 +59,8 @@ def in_function(extension, body, **options):
         ("py", "return (a\n  and b\n  and c > 1\n  and d)", ["and c >= 1", "and True)"]),
         ("js", "return a\n  || b\n  || c;", ["|| false", "|| false;"]),
         ("js", "return NaN;", ["return 0;"]),
+        ("js", "while (i < a.length) {}\nwhile (i < b) {}", ["while (i <= b) {}"]),
+        ("py", "super().__init__(a)\nsuper().close()", ["pass"]),
         ("py", "a.log_in(b)\nlogout(b)", ["pass", "pass"]),
         ("js", "if (!a.includes('?')) return a;", ["if (true) return a;"]),
         ("py", "if a:\n  b.add(a)", ["if True:", "pass"]),

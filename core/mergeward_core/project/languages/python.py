@@ -123,7 +123,8 @@ _OPERATORS = Operators(
     values={"for_statement": "right", "with_item": "value", "match_statement": "subject"},
     skipped="raise_statement assert_statement",
     skipped_functions=r"__(?:repr|str|hash|del|dir|rich_\w+)__|_repr_\w+_",
-    skipped_calls=r"^(?:print|(?:\w+\.)?cast|sys\.std(?:err|out)\.\w+|traceback\.\w+|gc\.collect)$",
+    skipped_calls=r"^(?:print|(?:\w+\.)?cast|sys\.std(?:err|out)\.\w+|traceback\.\w+|gc\.collect)$"
+    r"|\.__init__$",
     skipped_conditions=r"\b(?:sys\.(?:version_info|platform)|os\.name|platform\.\w+\(|TYPE_CHECKING)",
     declares_by_assigning=True,
 )
