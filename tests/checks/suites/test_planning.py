@@ -181,7 +181,7 @@ def test_requirements_are_found_where_projects_keep_them(name):
 @pytest.mark.parametrize(
     ("text", "suites"),
     [
-        ("class TestsView:\n    pass\n", 0),
+        ("class TestsView:\n    assert a\n", 0),
         ("def test_odd(value):\n    return value % 2\n", 0),
         ("def test_total():\n    pass\n", 1),
     ],

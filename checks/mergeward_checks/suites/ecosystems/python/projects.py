@@ -24,8 +24,8 @@ _UNITTEST_NAMES = ["test*.py", "*_tests.py"]
 _MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg", "Pipfile", "pytest.ini", "tox.ini", "manage.py")
 _TESTS = re.compile(r"tests?|testing", re.IGNORECASE)
 _A_TEST = re.compile(r"^[ \t]*((async +)?def test|class \w*Test)", re.MULTILINE)
-# A product may have a `TestsView`, or a `test_odd(value)` that asserts nothing.
-_SURELY_A_TEST = re.compile(r"def test(?!s\b|s_)\w{0,200}\((self)?\)|Test(Case|s?\))|\bassert")
+_TEST_CLASS = re.compile(r"Test(Case|s?\))")  # a product may have a `TestsView`
+_TEST_FUNCTION = re.compile(r"def test(?!s\b|s_)\w*+\((?P<takes_nothing>(self)?\))?")
 
 
 def detect(layout: Layout) -> Iterator[Suite]:
@@ -118,10 +118,17 @@ def test_files(layout: Layout, folder: str, paths: Sequence[str]) -> Iterator[st
         text = layout.text(path)
         # Under a name that only unittest looks for, `testing.py` is as often a library of helpers.
         plainly_named = "python_files" in settings or any(fnmatchcase(name, each) for each in PYTEST_NAMES)
-        is_module_of_tests = name in ("tests.py", "test.py") and bool(_SURELY_A_TEST.search(text))
+        is_module_of_tests = name in ("tests.py", "test.py") and _surely_has_test(text)
         suite_like = is_module_of_tests or in_test_folder(posixpath.dirname(path))
         if (own_naming or _A_TEST.search(text)) and (plainly_named or suite_like):
             yield path
+
+
+def _surely_has_test(text: str) -> bool:
+    """A product may have a `test_odd(value)`, which asserts nothing."""
+    functions = list(_TEST_FUNCTION.finditer(text))
+    asserts = bool(functions) and "assert" in text
+    return asserts or any(each["takes_nothing"] for each in functions) or bool(_TEST_CLASS.search(text))
 
 
 def not_collected(layout: Layout, folder: str, planned: Collection[str]) -> list[str]:
