@@ -112,7 +112,7 @@ def text_of(size: int) -> str:
 
 def die_in_session(store: Store) -> None:
     with store.session():
-        os.kill(os.getpid(), signal.SIGSEGV)
+        signal.raise_signal(signal.SIGSEGV)  # `os.kill` may pick another thread, and let this one go on
 
 
 def choke_on(git: Repository, path: str, how: str) -> int:
