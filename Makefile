@@ -4,9 +4,10 @@ empty :=
 space := $(empty) $(empty)
 # Toolchains that .ci/install put here. Tests that need a missing one are skipped, except in CI.
 TOOLS = $(subst $(space),:,$(abspath $(wildcard .tools/*/bin)))
-PYTEST = PATH="$$PATH$(if $(TOOLS),:$(TOOLS)):$(abspath $(BIN))" $(BIN)/pytest -n auto --dist worksteal
+WITH_TOOLS = PATH="$$PATH$(if $(TOOLS),:$(TOOLS)):$(abspath $(BIN))"
+PYTEST = $(WITH_TOOLS) $(BIN)/pytest
 
-.PHONY: demo run test test-quick lint sandbox bytecode
+.PHONY: demo run test test-quick verdict lint sandbox bytecode
 
 demo: .venv/ready sandbox
 	$(BIN)/mergeward demo
@@ -19,6 +20,9 @@ test: bytecode sandbox
 
 test-quick: bytecode sandbox
 	$(PYTEST) -m "not server and not registry and not slow" $(ARGS)
+
+verdict: .venv/ready sandbox
+	$(WITH_TOOLS) $(BIN)/mergeward local $(ARGS)
 
 # The tests start hundreds of processes. Under PYTHONDONTWRITEBYTECODE each would compile the source again.
 bytecode: .venv/ready
