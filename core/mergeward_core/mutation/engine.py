@@ -28,7 +28,7 @@ _LONGEST_QUOTE = 60
 _MAX_DEPTH = 100
 _NAME = re.compile(rb"(?<![\w.])\w++")
 _NEUTRAL_OPERANDS = {"+": "0", "-": "0", "*": "1", "/": "1", "//": "1"}
-_EXITS = ("return_statement", "raise_statement", "throw_statement", "continue_statement", "break_statement")
+_BRANCHING = ("if_statement", "elif_clause")
 
 
 class _Fault(NamedTuple):
@@ -139,16 +139,21 @@ class _Engine:
     def _of_condition(self, node: Node, condition: Node) -> Iterator[_Fault]:
         if node.type in self._operators.loops.split() or text_of(condition).lower() in ("true", "false"):
             return
-        body = statements_of(node.child_by_field_name("consequence"))
-        # A guard is switched off, unless it only saves time or the coverage report shows that it never exits.
-        is_guard = (
-            bool(body) and body[-1].type in _EXITS and not self._skipping.is_shortcut(condition, body[-1])
-        )
-        value = not is_guard or self._source.line_of(body[0].start_byte) in self._missing
+        value = self._telling_value(node, condition)
         words = f"{_quoted(condition)} is always {'true' if value else 'false'}"
         yield _Fault(
             Operator.CONSTANT_CONDITION, words, _replacing(condition, self._constant(condition, value))
         )
+
+    def _telling_value(self, node: Node, condition: Node) -> bool:
+        """A branch is switched off, since taking it needlessly is mostly harmless."""
+        if node.type not in _BRANCHING:  # an expression, or a comprehension's filter
+            return text_of(parts_of(node)[-1]) not in ("None", "null", "undefined")
+        if not (body := statements_of(node.child_by_field_name("consequence"))):
+            return False
+        # That would change nothing where it only saves time, or the coverage report shows that it never runs.
+        never_runs = self._source.line_of(body[0].start_byte) in self._missing
+        return never_runs or self._skipping.is_shortcut(condition, body[-1])
 
     def _constant(self, node: Node, value: bool) -> str:
         operators = self._operators

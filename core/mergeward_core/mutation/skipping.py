@@ -4,6 +4,7 @@ import re
 
 from tree_sitter import Node
 
+from mergeward_core.base.text import decode
 from mergeward_core.mutation.nodes import (
     condition_of,
     operation,
@@ -30,6 +31,8 @@ class Skipping:
 
     def __init__(self, source: Source, operators: Operators) -> None:
         self._operators, kinds = operators, source.syntax.kinds
+        self._source = source
+        self._excluding = source.language.marks.ignore_comment if source.language else ""
         self._strings = set(kinds.get("text", "").split())
         self._kinds = self._strings | set(
             f"{operators.skipped} {kinds.get('type', '')} {kinds.get('attribute', '')}".split()
@@ -45,9 +48,12 @@ class Skipping:
         return self._only_reports(node)
 
     def skips_condition(self, condition: Node) -> bool:
-        """One about the platform has the same answer in every test."""
+        """One about the platform has the same answer in every test, as has one whose branch is excluded."""
         pattern = self._operators.skipped_conditions
-        return bool(pattern and re.search(pattern, text_of(condition)))
+        body = statements_of(_around(condition).child_by_field_name("consequence"))
+        first = decode(self._source.lines[self._source.line_of(body[0].start_byte)]) if len(body) == 1 else ""
+        is_excluded = self._excluding and re.search(self._excluding, first)
+        return bool(is_excluded or (pattern and re.search(pattern, text_of(condition))))
 
     def keeps_result(self, comparison: Node, left: Node, right: Node) -> bool:
         """Whether it picks the greater or smaller operand, so that either will do where they are equal."""
@@ -79,7 +85,7 @@ class Skipping:
         """Whether a guard returns the value that it asks about, or one from a cache."""
         values = parts_of(last) if last.type == "return_statement" else []
         returned = re.match(r"([\w.#]++)(?:$|\[)", text_of(values[0])) if values else None
-        is_constant = bool(values) and values[0].type in ("none", "null", "undefined", "true", "false")
+        is_constant = bool(values) and values[0].type in ("true", "false")
         return bool(returned and not is_constant and _uses(returned[1], text_of(condition)))
 
     def skips_operand(self, node: Node, operand: Node) -> bool:
@@ -90,8 +96,11 @@ class Skipping:
     def _guards_later_operand(self, node: Node) -> bool:
         """In `a and b and c`, `b` mostly makes it safe to ask `c`, or follows from `a`."""
         inner, outer = (operation(each, self._operators) for each in (node, node.parent or node))
-        conjunction = self._operators.conjunction
-        return bool(inner and outer and outer[0] == node and inner[1].type == outer[1].type == conjunction)
+        if not inner or inner[1].type != self._operators.conjunction:
+            return False
+        return (
+            outer[0] == node and outer[1].type == inner[1].type if outer else _only_asks_more(_around(node))
+        )
 
     def _passes_absence_on(self, conjunction: Node, operand: Node) -> bool:
         """Whether the operand keeps None from a call, where None mostly stands for the default."""
@@ -143,6 +152,15 @@ class Skipping:
 
 def _around(node: Node) -> Node:
     return next(each for each in outward(node.parent) if each.type != "parenthesized_expression")
+
+
+def _only_asks_more(choice: Node) -> bool:
+    """Whether it is an `if` that holds nothing but another `if`, and perhaps variables for that."""
+    *before, last = statements_of(choice.child_by_field_name("consequence")) or [choice]
+    is_nested = (
+        last != choice and last.type == "if_statement" and not choice.child_by_field_name("alternative")
+    )
+    return is_nested and all(each.type.endswith("_declaration") for each in before)
 
 
 def _uses(name: str, text: str) -> list[re.Match[str]]:
