@@ -90,6 +90,10 @@ PROJECTS = {
         node_project(package("tap --no-check-coverage", {"tap": "16"}), TAP_TEST),
         BY_ISTANBUL,
     ),
+    "borp with its own coverage": (
+        node_project(package("borp --coverage --check-coverage --lines 100", {"borp": "0.20"})),
+        BY_V8,
+    ),
     "a plain script with c8 settings": (
         node_project(package("node test/fee.test.js", c8={"100": True, "check-coverage": True}), FEE_CHECK),
         BY_V8,

@@ -153,6 +153,9 @@ def _command(scripts: Mapping[str, str], command: Sequence[str], seen: tuple[str
     uploads = any(_program(word) in _UPLOADS for word in tail)
     if program in ("nyc", "c8", "istanbul"):
         yield from _command(scripts, [*lead, *_unwrapped(rest[1:]), *(() if uploads else tail)], seen)
+    elif program == "borp":  # its own coverage would take V8's counts, and then delete them
+        kept = (word for word in words if word not in ("-C", "--coverage", "--check-coverage"))
+        yield Step(Kind.OTHER, tuple(kept), tail=tail)
     elif _DELEGATING.fullmatch(" ".join(rest)) or (
         program in MANAGERS and not scripts and _runs(rest, "test")
     ):
