@@ -106,7 +106,9 @@ def test_a_command_ends_as_it_would_untraced(shop, script):
 
 
 def test_a_command_inherits_nothing_of_the_tracer(shop):
-    script = "ls /proc/$$/fd; grep -E 'Sig(Blk|Ign)' /proc/$$/status; env | sort; umask"
+    # The shell reads its own signals, since it blocks them all while it starts a program.
+    signals = 'while read line; do case $line in Sig[BI]*) echo "$line"; esac; done </proc/$$/status'
+    script = f"{signals}; ls /proc/$$/fd; env | sort; umask"
     assert traced(shop, script)[0].output == shop.run(script).output
 
 
