@@ -214,6 +214,20 @@ def test_failed_tests_are_named(bench, files, name):
     assert (problem.title, problem.failed_tests) == ("Tests failed", (name,))
 
 
+def test_each_start_of_a_launched_runner_must_write_its_results(bench):
+    script = {"package.json": package("sh run.sh", {"jest": "29"})}
+    files = JEST | script | {"run.sh": "jest --version && jest fee && jest quits\n"}
+    assert not bench.run(files | {"test/quits.test.js": GLOBAL_TEST}).measurement.problem
+    quitting = files | {"test/quits.test.js": 'it("quits", () => process.exit(0));\n'}
+    assert bench.run(quitting).problem.title == "The tests stopped early"
+
+
+def test_a_launched_runners_failure_before_the_build_does_not_count(bench):
+    manifest = package("sh run.sh", {"jest": "29"}, scripts={"build": "touch built.js"})
+    files = node_project(manifest, 'require("../built.js");\n' + GLOBAL_TEST) | {"run.sh": "jest\n"}
+    assert [case.outcome for case in bench.run(files).cases] == ["passed"]
+
+
 @pytest.mark.parametrize(
     ("files", "change"),
     [

@@ -4,9 +4,13 @@ const Module = require("module");
 const { runners, cwd, options } = JSON.parse(fs.readFileSync(`${__dirname}/launch.json`));
 let measured = false;
 
+const runsTests = (own) =>
+  !/^(bench|init|list|typecheck)$/.test(own[0]) &&
+  !own.some((word) => /^(-v|-h|--(version|help|listTests|showConfig|clearCache))$/.test(word));
+
 function withOurFlags(name, own) {
-  // In another folder it runs a fixture, and these commands of Vitest run no tests.
-  if (measured || process.cwd() !== fs.realpathSync(cwd) || /^(bench|init|list|typecheck)$/.test(own[0])) return own;
+  // In another folder it runs a fixture.
+  if (measured || process.cwd() !== fs.realpathSync(cwd) || !runsTests(own)) return own;
   measured = true;
   delete process.env.NODE_V8_COVERAGE;
   if (options) process.env.NODE_OPTIONS = options;
@@ -20,6 +24,7 @@ function withOurFlags(name, own) {
     else kept.push(own[at]);
   }
   const folder = fs.mkdtempSync(`${__dirname}/launched-${name}-`);
+  fs.writeFileSync(`${folder}/started`, "");
   const ours = flags.map((flag) => flag.replace("{folder}", () => folder));
   return kept.includes("--") ? [...start, ...ours, ...kept] : [...start, ...kept, ...ours];
 }

@@ -36,3 +36,16 @@ def hook(session: SuiteSession, name: str, options: str, *, coverage: bool) -> s
 def runner(session: SuiteSession, name: str) -> Kind | None:
     """The one that wrote results during the step."""
     return next((k for k in SELF_MEASURING if session.written(f"{name}/launched-{k}-*/results")), None)
+
+
+def has_unfinished(session: SuiteSession, name: str) -> bool:
+    """Whether a runner ended without writing its results."""
+    started, results = (session.written(f"{name}/{FOLDERS}/{each}") for each in ("started", "results"))
+    return len(started) > len(results)
+
+
+def forget(session: SuiteSession) -> None:
+    """Before a step runs a second time. Earlier steps' results have been read."""
+    for each in ("started", "results"):
+        for path in session.written(f"*/{FOLDERS}/{each}"):
+            session.workdir.scratch.remove(path)

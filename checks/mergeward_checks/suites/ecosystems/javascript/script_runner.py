@@ -41,6 +41,7 @@ NO_TESTS = re.compile(r"No tests? (files )?found")
 _UNBUILT = re.compile(
     r"Cannot find (module|package)|ERR_MODULE_NOT_FOUND|Failed to (resolve|load url)|TS2307"
 )
+_NO_RESULTS = "exited with code 0 before it wrote its results."
 _WHY_NOT_RUN = {
     Kind.DROPPED: "ESLint is left to the quality gate, and uploads and audits are not run.",
     Kind.UNSUPPORTED: "It needs a browser or another runtime: set `coverage.command`.",
@@ -185,6 +186,7 @@ class ScriptRunner:
             self._in_shell(steps), env=variables, on_output=printed.feed, follow=follow
         )
         if not finished.ok and _UNBUILT.search(finished.output) and self._built():
+            launched.forget(self.session)
             return self._run_steps(steps, env, listed)
         return finished, printed.cases(succeeded=finished.ok)
 
@@ -201,21 +203,17 @@ class ScriptRunner:
             if finished.ok:
                 detail = f"The tests{session.where} pass as they are written, but fail with coverage on."
                 session.missing_report = measured.error(NO_REPORT, f"{detail} {OWN_COMMAND}").problem
+        claims_tests = finished.ok and not NO_TESTS.search(finished.output)
         if step.kind is Kind.OTHER:
+            if claims_tests and launched.has_unfinished(session, name):
+                raise session.stopped_early(finished, f"A runner that the script started {_NO_RESULTS}")
             results = session.written(f"{name}/{launched.FOLDERS}/results")
             found = session.record_files(session.workdir.scratch, results, read_jest)
             return finished, found or session.record(printed)
         read_listing(session, f"{name}/shard")
         results = session.written(f"{name}/results")
-        if (
-            finished.ok
-            and not results
-            and step.kind is not Kind.NODE
-            and not NO_TESTS.search(finished.output)
-        ):
-            raise session.stopped_early(
-                finished, f"{step.kind} exited with code 0 before it wrote its results."
-            )
+        if claims_tests and not results and step.kind is not Kind.NODE:
+            raise session.stopped_early(finished, f"{step.kind} {_NO_RESULTS}")
         read = read_jest if step.kind in SELF_MEASURING else read_json_lines
         return finished, session.record_files(session.workdir.scratch, results, read)
 
