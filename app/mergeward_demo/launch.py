@@ -134,6 +134,15 @@ class Service:
 class WorkerProcess(Service):
     def __init__(self, fake_github: FakeGitHub, folder: Path, **settings: object) -> None:
         super().__init__(fake_github, folder, ["worker"], **settings)
+        self._logged_before = 0
+
+    def start(self) -> None:
+        self._logged_before = len(self.log) if self.log_file.exists() else 0
+        super().start()
+
+    def has_started(self) -> bool:
+        self.check_alive()
+        return '"working"' in self.log[self._logged_before :]
 
 
 class ServerProcess(Service):

@@ -126,6 +126,9 @@ def _spread(times: int, deliveries: int, chance: random.Random) -> list[float]:
 def _fill_a_disk(cluster: Cluster, chance: random.Random, name: str) -> None:
     """Events go on arriving while it is full."""
     _await_servers(cluster)
+    for worker in cluster.workers:  # no program can start on a disk that another one keeps full
+        if worker.running:
+            wait_for(worker.has_started, "a worker to start")
     ballast = chance.choice(cluster.services).data_dir / name
     fill(ballast)
     threading.Timer(FULL_SECONDS, ballast.unlink).start()
