@@ -1,6 +1,7 @@
 """`mergeward COMMAND`. Only the chosen command's module is imported."""
 
 import argparse
+import errno
 import gc
 import importlib
 import sys
@@ -57,6 +58,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(*map(inert, f"mergeward: {error}".splitlines()), sep="\n", file=sys.stderr)
     except KeyboardInterrupt:
         return 130
-    except Exception:  # Python's own exit code for a crash is 1, which would read as "a gate failed"
-        traceback.print_exc()
+    except Exception as error:  # Python's own exit code for a crash is 1, which would read as "a gate failed"
+        if isinstance(error, OSError) and error.errno == errno.ENOSPC:
+            print("mergeward: The disk is full. Free some space, and try again.", file=sys.stderr)
+        else:
+            traceback.print_exc()
     return 2
