@@ -75,10 +75,8 @@ class ProjectCi:
             each for commands in usual for each in commands if each.tests == ecosystem and not each.is_guess
         ]
 
-    def subject(self, suite: Suite, suites: Sequence[Suite]) -> "_SuiteSubject":
-        kind = {"python": _PythonSubject, "javascript": _JavaScriptSubject}.get(
-            suite.ecosystem, _SuiteSubject
-        )
+    def subject(self, suite: Suite, suites: Sequence[Suite]) -> "SuiteSubject":
+        kind = {"python": _PythonSubject, "javascript": _JavaScriptSubject}.get(suite.ecosystem, SuiteSubject)
         folders = frozenset(each.folder for each in suites if each.ecosystem == suite.ecosystem)
         if suite.ecosystem in COMMANDS:
             has_packages = any(each.ecosystem == "javascript" for each in suites)
@@ -101,7 +99,7 @@ class ProjectCi:
         notes = [note for each in chosen for note in each.notes()]
         return replace(suite, needs=needs, recipe=recipe), notes
 
-    def _tox_alone(self, subject: "_SuiteSubject") -> list[recipes.Candidate]:
+    def _tox_alone(self, subject: "SuiteSubject") -> list[recipes.Candidate]:
         path = self._follower.tox(subject.folder).path
         job = WorkflowJob(path, scripts=[Script("tox", path, subject.folder)])
         found = recipes.candidate(job, self._follow(job) or [], subject) if path else None
@@ -121,7 +119,7 @@ def _with_guessed_tests(job: WorkflowJob, commands: list[JobCommand]) -> list[Jo
 
 
 @dataclass(frozen=True)
-class _SuiteSubject:
+class SuiteSubject:
     layout: Layout
     ecosystem: str
     folder: str
@@ -167,7 +165,7 @@ class _SuiteSubject:
 
 
 @dataclass(frozen=True)
-class _CommandSubject(_SuiteSubject):
+class _CommandSubject(SuiteSubject):
     commands: Commands
     has_javascript: bool  # whether a JavaScript suite installs the repository's packages
 
@@ -200,7 +198,7 @@ class _CommandSubject(_SuiteSubject):
         return why or self.commands.why_skipped(command.words)
 
 
-class _PythonSubject(_SuiteSubject):
+class _PythonSubject(SuiteSubject):
     def is_tested_by(self, command: JobCommand) -> bool:
         if command.tests != self.ecosystem:
             return False
@@ -252,7 +250,7 @@ class _PythonSubject(_SuiteSubject):
         return 2 * covered < len(tests) if found.job.is_unusual else not covered
 
 
-class _JavaScriptSubject(_SuiteSubject):
+class _JavaScriptSubject(SuiteSubject):
     def is_tested_by(self, command: JobCommand) -> bool:
         if command.tests != self.ecosystem:
             return False
@@ -291,32 +289,3 @@ def _removes_files(layout: Layout, command: JobCommand) -> bool:
         return False
     paths = [f"{command.script.folder}/{word}".strip("/").removeprefix("./") for word in command.words[1:]]
     return any(layout.below(path, ".py", ".js", ".ts", ".go", ".rs", ".rb", ".php") for path in paths if path)
-
-
-def keep_base_tests(
-    suite: Suite, earlier: Suite, subject: _SuiteSubject, before: _SuiteSubject
-) -> tuple[Suite, list[str]]:
-    """A change that narrows the CI's test commands is still tested by those of the base."""
-    now, then = suite.recipe.tests, earlier.recipe.tests
-    if [step.text for step in now] == [step.text for step in then]:
-        return suite, []
-    if not then:
-        if not (all(map(subject.scope, now)) and subject.has_usual_command()):
-            return suite, []
-        return _with_tests(suite, (), now[0].source)
-    # A step whose paths the change has moved or deleted has nothing left to run.
-    intact = [step for step in then if subject.can_run(step) and subject.scope(step) == before.scope(step)]
-    lost = [old for old in intact if not any(subject.includes(step, old) for step in now)]
-    whole = [step for step in lost if not subject.scope(step)]
-    if not (lost if now else any(map(subject.extras, whole))):  # with no command, the usual one runs
-        return suite, []
-    rest = [step for step in (*now, *lost) if not any(subject.includes(each, step) for each in whole)]
-    return _with_tests(suite, (*whole, *rest), (now or then)[0].source)
-
-
-def _with_tests(suite: Suite, tests: tuple[CiStep, ...], source: str) -> tuple[Suite, list[str]]:
-    note = (
-        f"This change alters which tests {source} runs. Until it is merged, those that the base "
-        "runs are run too."
-    )
-    return replace(suite, recipe=replace(suite.recipe, tests=tests)), [note]

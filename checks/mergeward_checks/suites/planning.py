@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Iterator, Sequence
 
-from mergeward_checks.suites.ci import keep_base_tests
+from mergeward_checks.suites.base_tests import keep_base_tests
 from mergeward_checks.suites.detection import FoundSuites, find_suites, project_title, refuse_unrunnable_tests
 from mergeward_checks.suites.ecosystems import ECOSYSTEMS
 from mergeward_core.base.errors import CannotEvaluate, Problem
