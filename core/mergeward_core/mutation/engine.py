@@ -111,11 +111,8 @@ class _Engine:
             if not self._skipping.skips_operand(node, right):
                 yield self._without_operand(node, left, sign, right)
             return
-        is_harmless = self._skipping.keeps_result(node, left, right) or self._skipping.bounds_loop(
-            node, right
-        )
         tables = {
-            Operator.BOUNDARY: {} if is_harmless else BOUNDARIES,
+            Operator.BOUNDARY: {} if self._skipping.skips_boundary(node, left, right) else BOUNDARIES,
             Operator.NEGATION: operators.negations,
             Operator.ARITHMETIC: (
                 {}

@@ -55,7 +55,10 @@ class Skipping:
         is_excluded = self._excluding and re.search(self._excluding, first)
         return bool(is_excluded or (pattern and re.search(pattern, text_of(condition))))
 
-    def keeps_result(self, comparison: Node, left: Node, right: Node) -> bool:
+    def skips_boundary(self, comparison: Node, left: Node, right: Node) -> bool:
+        return self._keeps_result(comparison, left, right) or self._bounds_loop(comparison, right)
+
+    def _keeps_result(self, comparison: Node, left: Node, right: Node) -> bool:
         """Whether it picks the greater or smaller operand, so that either will do where they are equal."""
         operands = {text_of(left), text_of(right)}
         choice = _around(comparison)
@@ -75,7 +78,7 @@ class Skipping:
         is_plain = any(child.type == "=" for child in assignment.children)
         return is_plain and {text_of(part) for part in parts_of(assignment)} == operands
 
-    def bounds_loop(self, comparison: Node, right: Node) -> bool:
+    def _bounds_loop(self, comparison: Node, right: Node) -> bool:
         """JavaScript reads `undefined` past an array's end, which mostly changes nothing."""
         return _around(comparison).type in self._operators.loops.split() and text_of(right).endswith(
             ".length"
