@@ -22,6 +22,12 @@ def fill(machine, leaving):
     (machine.data / "other").write_bytes(bytes(shutil.disk_usage(machine.data).free - leaving * MB))
 
 
+def leave_an_unused_cache(machine):
+    """Removing it frees more than the reserve."""
+    machine.says("head -c 55000000 /dev/zero > /job/cache/package", repository_id=2)
+    machine.host.sweep()
+
+
 def only_the_growing_job_is_stopped(machine):
     with machine.workdir(repository_id=2) as idle, ThreadPoolExecutor() as pool:
         script = (
@@ -67,8 +73,7 @@ def a_command_that_fails_on_a_full_disk_is_not_blamed(machine):
 
 def a_command_that_passes_on_a_full_disk_is_not_believed(machine):
     """Its write fails, and removing the unused cache then hides that the disk was full."""
-    machine.says("head -c 55000000 /dev/zero > /job/cache/package", repository_id=2)
-    machine.host.sweep()
+    leave_an_unused_cache(machine)
     with machine.workdir() as workdir:
         fill(machine, leaving=0)
         with pytest.raises(MachineFailed, match="disk is full"):
@@ -76,8 +81,7 @@ def a_command_that_passes_on_a_full_disk_is_not_believed(machine):
 
 
 def nor_is_it_if_another_job_made_room_meanwhile(machine):
-    machine.says("head -c 55000000 /dev/zero > /job/cache/package", repository_id=2)
-    machine.host.sweep()
+    leave_an_unused_cache(machine)
 
     def command(_):
         fill(machine, leaving=0)
