@@ -23,8 +23,8 @@ _NONE_RAN = re.compile(
 )
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 # These wrap each file before Node sees it, so Node's offsets would fall on the wrong lines.
-_TRANSFORMING = re.compile(r"node_modules/(jest-runtime|vitest)/")
-_NYC = re.compile(r"node_modules/nyc/bin/nyc\.js$")  # so does this, and it keeps counts of its own
+_TRANSFORMING = re.compile(r"node_modules/(jest-runtime|vitest|nyc)/")
+_NYC = re.compile(r"node_modules/nyc/bin/nyc\.js$")  # this program keeps counts of its own
 # From version 18 tap takes V8's counts for itself, which leaves none for Node to write.
 _WITHOUT_TAPS_COVERAGE = {"TAP_DISABLE_COVERAGE": "1", "TAP_ALLOW_EMPTY_COVERAGE": "1"}
 _URL = re.compile(rb'"url": ?"file://([^"?]*)["?]')
