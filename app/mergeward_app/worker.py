@@ -29,6 +29,7 @@ from mergeward_app.pipeline.runs.snapshot import work_snapshot
 from mergeward_app.queue import kinds
 from mergeward_app.queue.protocol import Job, JobKind, Lane, RetryAfter
 from mergeward_app.services import Services
+from mergeward_app.store.database import DatabaseError
 from mergeward_checks.process import Cancelled, MachineFailed
 
 Handler = Callable[[Services, Job], Awaitable[RetryAfter | None]]
@@ -54,6 +55,7 @@ HANDLERS: Mapping[JobKind, Handler] = {
 }
 API_SLOTS, FETCH_SLOTS = 8, 4
 PRUNE_EVERY = 600.0
+RESTART_AFTER = 1.0
 
 log = structlog.get_logger()
 
@@ -63,6 +65,7 @@ class Worker:
         self._services = services
         self._handlers = {kind.name: handler for kind, handler in HANDLERS.items()}
         self._task: asyncio.Task[None] | None = None
+        self._stopping = False
 
     @property
     def alive(self) -> bool:
@@ -79,6 +82,7 @@ class Worker:
         try:
             yield
         finally:
+            self._stopping = True
             pruner.cancel()
             services.queue.stop()
             if not services.connected.is_set():
@@ -91,14 +95,19 @@ class Worker:
         slots = {Lane.API: API_SLOTS}
         if services.settings.jobs:
             slots |= {Lane.FETCH: FETCH_SLOTS, Lane.WORK: services.settings.jobs}
-        try:
-            async with services.db.write() as tx:
-                for kind in HANDLERS:
-                    if kind.at_start:
-                        await services.queue.add(tx, kind)
-            await services.queue.work(self._execute, slots)
-        except Exception:
-            log.exception("the worker stopped")
+        while not self._stopping:
+            try:
+                async with services.db.write() as tx:
+                    for kind in HANDLERS:
+                        if kind.at_start:
+                            await services.queue.add(tx, kind)
+                await services.queue.work(self._execute, slots)
+            except DatabaseError as error:  # once it has started, the queue waits these out itself
+                log.error("cannot start the worker yet", error=str(error))
+                await asyncio.sleep(RESTART_AFTER)
+            except Exception:
+                log.exception("the worker stopped")
+                return
 
     async def _execute(self, job: Job) -> RetryAfter | None:
         structlog.contextvars.clear_contextvars()

@@ -1,5 +1,6 @@
 """`/healthz` and `/metrics`."""
 
+import asyncio
 import shutil
 from types import SimpleNamespace
 
@@ -9,11 +10,14 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from mergeward_app.server import make_app
 from mergeward_app.services import make_queue
+from mergeward_app.store.database import DatabaseError
+from mergeward_app.worker import Worker
 from mergeward_core.base.outcome import Outcome
 from tests.support import samples
 from tests.support.fleet import TOKEN, check_file, open_rig
 from tests.support.pipeline import idle
 from tests.support.postgres import outage
+from tests.support.world import DEADLINE
 
 BEARER = {"Authorization": f"Bearer {TOKEN}"}
 
@@ -46,6 +50,25 @@ async def test_health_fails_when_the_worker_has_stopped_or_the_disk_is_full(serv
         503,
         ["the disk is full", "the worker has stopped"],
     )
+
+
+@pytest.mark.anyio
+async def test_the_worker_outlasts_a_database_that_refuses_its_first_write(server, monkeypatch):
+    queue, attempts, working = server.rig.services.queue, [], asyncio.Event()
+    work = queue.work
+
+    async def failing_once(*arguments):
+        attempts.append(arguments)
+        if len(attempts) == 1:
+            raise DatabaseError("disk I/O error")
+        working.set()
+        await work(*arguments)
+
+    monkeypatch.setattr(queue, "work", failing_once)
+    worker = Worker(server.rig.services)
+    async with worker.running():
+        await asyncio.wait_for(working.wait(), DEADLINE)
+        assert worker.alive
 
 
 @pytest.mark.anyio
