@@ -1,17 +1,36 @@
 // Mocha takes one reporter. This one prints as usual, and writes mergeward_core.results.json_lines too.
 const { appendFileSync, realpathSync, writeFileSync } = require("fs");
 const paths = [require("path").dirname(realpathSync(process.argv[1])), "."];
-const { Spec } = require(require.resolve("mocha", { paths })).reporters;
+const { reporters, Suite } = require(require.resolve("mocha", { paths }));
 
-module.exports = class extends Spec {
+// The module whose top level is running.
+function loadingFile() {
+  const { prepareStackTrace, stackTraceLimit } = Error;
+  Object.assign(Error, { prepareStackTrace: (_, frames) => frames, stackTraceLimit: Infinity });
+  const names = new Error().stack.map((frame) => frame.getFileName() || "");
+  Object.assign(Error, { prepareStackTrace, stackTraceLimit });
+  const name = names[names.findIndex((each) => /^(node:)?internal\/modules\//.test(each)) - 1] || "";
+  return name.startsWith("file:") ? require("url").fileURLToPath(name) : name;
+}
+
+// Mocha gives a test the file that it was asked to load, even where that only requires the test's own.
+const definingFiles = new WeakMap();
+const { addTest } = Suite.prototype;
+Suite.prototype.addTest = function (test) {
+  definingFiles.set(test, loadingFile());
+  return addTest.call(this, test);
+};
+
+module.exports = class extends reporters.Spec {
   constructor(runner, options) {
     super(runner, options);
     const lines = [];
     const record = (outcome) => (test, error) => {
-      const file = test.file || (test.parent && test.parent.file);
+      const loaded = test.file || (test.parent && test.parent.file);
+      const file = definingFiles.get(test) || loaded;
       const titles = test.titlePath ? test.titlePath() : [test.fullTitle()];
       // A failed hook is reported as its group, which a later run can select.
-      const id = [file || "", ...(test.type === "hook" ? titles.slice(0, -1) : titles)];
+      const id = [loaded || "", ...(test.type === "hook" ? titles.slice(0, -1) : titles)];
       const failure = error ? { message: String(error.message), trace: String(error.stack) } : {};
       lines.push(JSON.stringify({ id, outcome, seconds: test.duration / 1000, file, ...failure }) + "\n");
     };
