@@ -66,6 +66,15 @@ PROJECTS = {
         LAUNCHED_JEST | {"tools/run.cjs": 'require("jest").run(["--ci", "--coverage=false"]);\n'},
         BY_ISTANBUL,
     ),
+    "jest that a script starts beside another runner": (
+        LAUNCHED_JEST
+        | {
+            "package.json": package("node tools/run.cjs && node --test tools/check.cjs", {"jest": "29"}),
+            "tools/run.cjs": SPAWNS % ("jest", []),
+            "tools/check.cjs": 'require("node:test")("other", () => {});\n',
+        },
+        BY_ISTANBUL,
+    ),
     "node:test with no script": (node_project(package('echo "Error: no test specified" && exit 1')), BY_V8),
     "TypeScript that tsc compiles without source maps": (
         {
@@ -212,6 +221,21 @@ def test_a_module_that_no_test_loads_is_missing(bench):
 def test_failed_tests_are_named(bench, files, name):
     problem = bench.run(files, {"src/fee.js": "exports.fee = () => 0;\n"}).problem
     assert (problem.title, problem.failed_tests) == ("Tests failed", (name,))
+
+
+@pytest.mark.parametrize(("ending", "load"), [("js", 'require("./%s");\n'), ("mjs", 'import "./%s";\n')])
+def test_a_file_whose_mocha_tests_another_file_loads_has_run(bench, ending, load):
+    files = node_project(package(f"mocha test/fee.test.js test/all.{ending}", MOCHA), GLOBAL_TEST)
+    files[f"test/all.{ending}"] = load % f"loaded.test.{ending}"
+    files |= {f"test/{name}.test.{ending}": f'it("{name}", () => {{}});\n' for name in ("loaded", "left")}
+    notes = [note for note in bench.run(files).measurement.notes if "did not run" in note]
+    assert notes == [f"Test files that the test command did not run: test/left.test.{ending}."]
+
+
+def test_code_that_nyc_rewrote_as_a_library_is_not_measured_by_nodes_offsets(bench):
+    wraps = 'new (require("nyc"))({ cwd: process.cwd() }).wrap();\nrequire("../test/fee.test.js");\n'
+    files = node_project(package("node tools/run.cjs", {"nyc": "17"}), FEE_CHECK) | {"tools/run.cjs": wraps}
+    assert bench.run(files).problem.title == "No coverage report"
 
 
 def test_each_start_of_a_launched_runner_must_write_its_results(bench):

@@ -30,7 +30,7 @@ function withOurFlags(name, own) {
 }
 
 const main = fs.existsSync(process.argv[1] || "") ? fs.realpathSync(process.argv[1]) : "";
-const program = /node_modules\/(?:(vitest)\/vitest\.mjs|(jest)(?:-cli)?\/bin\/jest\.js)$/.exec(main);
+const program = /node_modules\/(?:(vitest)\/(?:vitest|dist\/cli(?:-wrapper)?)\.m?js|(jest)(?:-cli)?\/bin\/jest\.js)$/.exec(main);
 if (program) {
   process.argv.push(...withOurFlags(program[1] || program[2], process.argv.splice(2)));
 } else {

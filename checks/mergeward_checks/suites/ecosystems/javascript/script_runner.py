@@ -82,9 +82,8 @@ class ScriptRunner:
 
     @cached_property
     def _may_launch(self) -> bool:
-        """Beside a known runner, an unknown program is taken for a check instead."""
-        kinds = {step.kind for step in self._planned}
-        return kinds.isdisjoint(RUNNERS) and launched.is_possible(self.session)
+        """Whether an unknown program could start Jest or Vitest."""
+        return any(step.kind is Kind.OTHER for step in self._planned) and launched.is_possible(self.session)
 
     def run(self, only: Sequence[TestId] | None) -> Iterator[StepRun]:
         """Runs the test commands' steps in order, and yields after each that runs tests."""
@@ -133,11 +132,14 @@ class ScriptRunner:
         is_check: bool,
     ) -> Iterator[StepRun]:
         if only is None or only or (is_check and self.steps.is_selected(str(step))):
+            earlier_data = self.native.data_files()
             finished, cases = self._test(step, shell_steps, folder, only or ())
             if is_check and not cases:
                 self.steps.add(str(step), finished)
             if finished.ok or cases or not is_check:
                 started = launched.runner(self.session, folder) if step.kind is Kind.OTHER else None
+                if started:
+                    self.native.keep_only(earlier_data)
                 kind, folder = (started, f"{folder}/{launched.FOLDERS}") if started else (step.kind, folder)
                 has_report = kind in SELF_MEASURING and self._wants_coverage(step)
                 failed = bool(failed_cases(cases))
@@ -250,9 +252,9 @@ class ScriptRunner:
         session, hooks = self.session, []
         options = (session.env | self.steps.env(self._command)).get("NODE_OPTIONS", "")
         variables = {} if step.kind in SELF_MEASURING else self.native.variables(options)
-        if self._may_launch:
+        if may_launch := step.kind is Kind.OTHER and self._may_launch:
             hooks.append(launched.hook(session, name, options, coverage=coverage))
-        if session.context.observer.is_tracing and (self._may_launch or step.kind is Kind.JEST):
+        if session.context.observer.is_tracing and (may_launch or step.kind is Kind.JEST):
             hooks.append(write_hook(session, name, "jest_discovery.cjs"))
         for path in hooks:
             variables["NODE_OPTIONS"] = requiring(variables.get("NODE_OPTIONS", options), path)

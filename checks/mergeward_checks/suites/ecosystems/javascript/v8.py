@@ -94,10 +94,19 @@ class NativeCoverage:
                 edited[path] = asked
         return edited
 
+    def data_files(self) -> set[str]:
+        """Node writes one as each process ends."""
+        return set(self.session.written(f"{self._data}/*.json"))
+
+    def keep_only(self, data_files: set[str]) -> None:
+        """After Jest or Vitest has run, since Node's offsets in what they rewrote fall on the wrong lines."""
+        for name in self.data_files() - data_files:
+            self.session.workdir.scratch.remove(name)
+
     def _loaded(self) -> set[str]:
         """The checkout's files that Node ran, from the root."""
         urls: set[bytes] = set()
-        for name in self.session.written(f"{self._data}/*.json"):
+        for name in self.data_files():
             with self.session.workdir.scratch.open(name) as stream:
                 overlap = b""
                 while chunk := stream.read(_CHUNK):
