@@ -58,6 +58,14 @@ def test_a_preparing_step_that_fails_is_a_failed_case_and_the_tests_still_run(be
     assert ("tests/test_cart.py", "test_total") in [case.id for case in measured.cases]
 
 
+def test_a_tool_in_toxs_deps_may_pin_another_release_of_the_project(bench):
+    files = {name: text for name, text in PYTHON.items() if name.endswith(".py")} | {
+        "setup.py": "from setuptools import setup\nsetup(name='six', version='0.1', packages=['shop'])\n",
+        "tox.ini": "[testenv]\ndeps = python-dateutil==2.9.0\ncommands = pytest\n",  # it needs six>=1.5
+    }
+    assert bench.run(files, {"shop/cart.py": DISCOUNT}).lines == {"shop/cart.py": UNTESTED}
+
+
 def test_greenlets_are_not_traced_only_because_the_package_is_installed(bench):
     test = "import sys\n" + CART_TEST + "    assert 'greenlet' not in sys.modules\n"
     files = {**PYTHON, "requirements.txt": "greenlet\n", "tests/test_cart.py": test}

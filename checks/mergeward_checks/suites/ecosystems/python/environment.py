@@ -5,6 +5,7 @@ It is archived for the jobs that follow as the install left it, before any test 
 
 import hashlib
 import posixpath
+import shlex
 from functools import cached_property
 
 from mergeward_checks.suites.ecosystems.archive import Archive
@@ -192,7 +193,8 @@ class Environment:
         project = self.dependencies
         extras, files = project.extras(wide), project.files(wide)
         pip = [*pip, *_each("-r", files), *_each("--group", project.groups(wide))]
-        choices = [[*pip, "-e", f".[{','.join(extras)}]" if extras else "."]] if project.is_package else []
+        itself = ["-e", f".[{','.join(extras)}]" if extras else "."]
+        choices = [[*pip, *itself]] if project.is_package else []
         # Many applications have a manifest and no layout that would build.
         if table(project.pyproject, "project"):
             choices.append([*pip, "-r", "pyproject.toml", *_each("--extra", extras)])
@@ -202,6 +204,8 @@ class Environment:
             never = "".join(f"{name}; sys_platform == 'none'\n" for name in optional)
             overrides = ["--overrides", self.session.write("without-optional-tools.txt", never)]
             choices += [[*choice, *overrides] for choice in choices]
+        if project.is_package:  # one after the other, as tox does: a test's tool may pin another release of it
+            choices.append(shell(f"{shlex.join(pip)} && uv pip install {shlex.join(itself)}"))
         return choices
 
     def add_file(self, name: str, content: bytes) -> None:
