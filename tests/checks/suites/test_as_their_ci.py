@@ -66,6 +66,17 @@ def test_a_tool_in_toxs_deps_may_pin_another_release_of_the_project(bench):
     assert bench.run(files, {"shop/cart.py": DISCOUNT}).lines == {"shop/cart.py": UNTESTED}
 
 
+def test_source_that_is_named_like_a_test_is_measured_and_not_expected_to_hold_tests(bench):
+    modules = {
+        "shop/lab_tests.py": "def count(tests):\n    return len(tests)\n",
+        "shop/tests.py": "class TestsView:\n    def add(self, case: 'TestCase'): ...\n",
+    }
+    test = "from shop.lab_tests import count\n" + CART_TEST + "    assert count([]) == 0\n"
+    measured = bench.run(PYTHON | modules, {"shop/lab_tests.py": "def count(all):\n    return len(all)\n", "tests/test_cart.py": test})
+    assert measured.lines == {"shop/lab_tests.py": ([1, 2], [])}
+    assert not [note for note in measured.measurement.notes if "did not run" in note]
+
+
 def test_greenlets_are_not_traced_only_because_the_package_is_installed(bench):
     test = "import sys\n" + CART_TEST + "    assert 'greenlet' not in sys.modules\n"
     files = {**PYTHON, "requirements.txt": "greenlet\n", "tests/test_cart.py": test}

@@ -25,6 +25,8 @@ from mergeward_core.ci.script import from_root
 from mergeward_core.coverage.omissions import Omissions
 from mergeward_core.coverage.reports import Report
 from mergeward_core.project.classify import is_product, is_test
+from mergeward_core.project.evidence.places import Places
+from mergeward_core.project.evidence.tests import TestEvidence
 from mergeward_core.project.layout import Layout
 from mergeward_core.project.paths import inside, join, owner, relative
 from mergeward_core.results.cases import TestCase, TestId, any_passed, failed_cases
@@ -245,12 +247,10 @@ class Python(Ecosystem):
 
     def _place_probe(self, data: str) -> None:
         folder, root = self.session.folder, self.session.workdir.checkout.path
-        # Not the suite's own layout: a file of another project matters only once the tests load it.
-        sources = [path for path in self.session.context.layout.ending(".py") if not is_test(path)]
         packaged = [
             path for path in self.layout.below(folder, ".py") if not is_test(path) and self._is_packaged(path)
         ]
-        listed = {"all": [join(root, p) for p in sources], "packaged": [join(root, p) for p in packaged]}
+        listed = {"all": [join(root, p) for p in self._sources], "packaged": [join(root, p) for p in packaged]}
         # Another suite's files are left to that project's own coverage settings.
         others = [
             join(root, suite.folder) + "/*" for suite in self.suites if not inside(folder, suite.folder)
@@ -270,6 +270,14 @@ class Python(Ecosystem):
         }
         self.environment.add_file(f"{PROBE}.json", json.dumps(settings).encode())
         self._place_module("probe.py", PROBE, start=True)
+
+    @cached_property
+    def _sources(self) -> list[str]:
+        """A name such as run_tests.py is not enough to keep a file from the report."""
+        # Not the suite's own layout: a file of another project matters only once the tests load it.
+        layout = self.session.context.layout
+        evidence = TestEvidence(Places(layout.tree))
+        return [path for path in layout.ending(".py") if not (is_test(path) and evidence.of_path(path))]
 
     @cached_property
     def _uses_greenlets(self) -> bool:

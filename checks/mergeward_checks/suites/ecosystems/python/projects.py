@@ -24,7 +24,7 @@ _UNITTEST_NAMES = ["test*.py", "*_tests.py"]
 _MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg", "Pipfile", "pytest.ini", "tox.ini", "manage.py")
 _TESTS = re.compile(r"tests?|testing", re.IGNORECASE)
 _A_TEST = re.compile(r"^[ \t]*((async +)?def test|class \w*Test)", re.MULTILINE)
-_TEST_CLASS = re.compile(r"Test(Case|s?\))")  # a product may have a `TestsView`
+_TEST_CLASS = re.compile(r"class \w++\([^():]{0,300}Test(Case|s?\s*+[,)])")  # not a `TestsView`
 _TEST_FUNCTION = re.compile(r"def test(?!s\b|s_)\w*+\((?P<takes_nothing>(self)?\))?")
 
 
