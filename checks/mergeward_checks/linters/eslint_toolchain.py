@@ -27,6 +27,7 @@ _DEPENDENCIES = (
 _LOCKED = re.compile(rb"""^[ "'/\w@.-]*eslint[^\n]*(?:\n *"?version[^\n]*)?""", re.MULTILINE)
 _IMPORT = re.compile(r"""(?:from|import|require|extends)["':(\[\s]+(\.\.?/[^"'\s,\]]+)""")
 _LISTED = re.compile(r"""["'\s](\.\.?/[^"'\s,\]]+)""")
+_PATH = re.compile(r"[\w@.+/-]++")
 _ENDINGS = ("", ".js", ".cjs", ".mjs", ".ts", ".json", "/index.js", "/index.mjs", "/index.ts")
 
 
@@ -65,7 +66,15 @@ def toolchain_files(base: Tree, side: Tree) -> list[str]:
         _pins(base, path) == _pins(side, path) for path in ours + locks
     ):
         return []
-    return locks + [path for path in everything if _is_manifest(path) or _is_installer_settings(path)]
+    found = locks + [path for path in everything if _is_manifest(path) or _is_installer_settings(path)]
+    return found + [named for path in found if path in base.paths for named in _installed_with(base, path)]
+
+
+def _installed_with(base: Tree, path: str) -> list[str]:
+    """The files that it names for the install: a committed release of Yarn, its plug-ins, and patches."""
+    words = _PATH.findall(decode(base.read(path)))
+    wanted = (word for word in words if _is_installer_settings(path) or word.endswith(".patch"))
+    return [each for word in wanted if (each := beside(path, word.lstrip("/"))) in base.paths]
 
 
 def _pins(tree: Tree, path: str) -> set[object]:

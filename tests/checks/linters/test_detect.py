@@ -63,3 +63,10 @@ def test_a_side_keeps_its_dependencies_unless_they_bring_another_eslint():
 
     assert toolchain_files(tree(9, 1), tree(9, 2)) == []
     assert sorted(toolchain_files(tree(9, 1), tree(8, 1))) == ["package-lock.json", "package.json"]
+
+
+def test_the_bases_yarn_and_patches_come_with_its_manifest():
+    needed = {".yarnrc.yml": "yarnPath: .yarn/yarn-4.1.cjs\n", ".yarn/yarn-4.1.cjs": "", ".yarn/x.patch": ""}
+    needed["package.json"] = '{"main": "a.js", "dependencies": {"eslint": "patch:eslint@8#~/.yarn/x.patch"}}'
+    head = MemoryTree({"package.json": '{"dependencies": {"eslint": "9"}}'})
+    assert set(toolchain_files(MemoryTree(needed | {"a.js": ""}), head)) == set(needed)
