@@ -23,7 +23,8 @@ def find_components(
     configured: Sequence[Component], tree: Tree, source: Collection[str], others: Collection[str] = ()
 ) -> list[Members]:
     """`source` has the measured files. `others` are assigned to components too, but make no project one."""
-    folders = {path.rpartition("/")[0] for path in tree.paths if path.endswith(_MANIFEST_ENDINGS)} | {""}
+    manifests = (path for path in tree.paths if path.endswith(_MANIFEST_ENDINGS))
+    folders = {path.rpartition("/")[0] for path in manifests if not _is_module(path, tree)} | {""}
     if not configured and len(folders) == 1:
         return []
     measured = set(source)
@@ -38,6 +39,11 @@ def find_components(
         if name not in names and frozenset(measured.intersection(own)) not in contents:
             found.append(Members(Component(name, ()), set(own)))
     return found
+
+
+def _is_module(path: str, tree: Tree) -> bool:
+    """A setup.py inside a package starts no project."""
+    return path.endswith("/setup.py") and path.removesuffix("setup.py") + "__init__.py" in tree.paths
 
 
 def matching(component: Component, paths: Collection[str]) -> Set[str]:

@@ -156,6 +156,12 @@ def test_one_project_is_no_monorepo_and_a_configured_component_replaces_its_twin
     ]
 
 
+def test_a_setup_py_inside_a_package_makes_no_component():
+    tree = MemoryTree(dict.fromkeys(["a.py", "pages/__init__.py", "pages/setup.py"], "x = 1\n"))
+    measurement = Measurement(coverage_of({"a.py": "+", "pages/setup.py": "+"}))
+    assert not judge_branch(tree, measurement, CoveragePolicy()).components
+
+
 PIECES = st.lists(st.sampled_from(["a", "b", "ab", "*", "a*", "**", "[ab]"]), min_size=1, max_size=3).map(
     "/".join
 )
