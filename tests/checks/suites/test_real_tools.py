@@ -28,6 +28,12 @@ def test_jest_that_measures_no_source_says_so(bench):
     assert measured.problem.title == "No coverage report"
 
 
+def test_jests_console_stays_on_stdout_and_a_timer_that_is_left_does_not_hang_it(bench):
+    test = 'it("logs", () => { setInterval(() => {}, 1000); expect(console._stdout.fd).toBe(1); });\n'
+    files = jest("jest", silent=True) | {"test/fee.test.js": JEST_TEST + test}
+    assert [case.outcome for case in bench.run(files, timeout=120).cases] == ["passed", "passed"]
+
+
 def test_pnpm_12_gets_its_native_program(bench):
     check = 'require("is-number");\n' + NODE_TEST
     script = 'node --test && head -c 4 "$(command -v pnpm)" | grep -q ELF'

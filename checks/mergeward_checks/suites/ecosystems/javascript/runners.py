@@ -80,7 +80,10 @@ def _flags(kind: Kind, folder: str, *, coverage: bool) -> list[str]:
     if kind is Kind.JEST:
         report = ["--coverageReporters=lcovonly", f"--coverageDirectory={folder}/coverage"]
         measuring = ["--coverage", *report, "--coverageThreshold={}"] if coverage else ["--coverage=false"]
-        return [*measuring, "--watchAll=false", "--bail=0", "--json", f"--outputFile={results}"]
+        # `--json` alone would move the tests' console to stderr.
+        reporting = ["--json", "--useStderr=false", f"--outputFile={results}"]
+        # Jest ends workers that a test keeps alive, but with two cores or one file it has none.
+        return [*measuring, "--watchAll=false", "--bail=0", "--forceExit", *reporting]
     if kind is Kind.VITEST:
         report = ["--coverage.reporter=lcovonly", f"--coverage.reportsDirectory={folder}/coverage"]
         measuring = ["--coverage.enabled", "--coverage.reportOnFailure", *report]
