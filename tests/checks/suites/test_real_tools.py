@@ -34,6 +34,20 @@ def test_jests_console_stays_on_stdout_and_a_timer_that_is_left_does_not_hang_it
     assert [case.outcome for case in bench.run(files, timeout=120).cases] == ["passed", "passed"]
 
 
+@pytest.mark.parametrize(
+    ("version", "settings"),
+    [
+        ("5", {"test/mocha.opts": "--bail\n"}),
+        ("11", {".mocharc.yml": "bail: true\n"}),
+        ("11", {".mocharc.yml": "bail: true\nparallel: true\njobs: 2\n"}),
+    ],
+)
+def test_mocha_goes_on_after_a_failure_whatever_its_settings_say(bench, version, settings):
+    test = 'describe("a", () => { it("fails", () => { throw new Error(); }); it("passes", () => {}); });\n'
+    files = node_project(package("mocha", {"mocha": version}), test) | settings
+    assert [case.outcome for case in bench.run(files).cases] == ["failed", "passed"]
+
+
 def test_pnpm_12_gets_its_native_program(bench):
     check = 'require("is-number");\n' + NODE_TEST
     script = 'node --test && head -c 4 "$(command -v pnpm)" | grep -q ELF'

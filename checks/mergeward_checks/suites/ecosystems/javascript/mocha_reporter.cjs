@@ -24,6 +24,10 @@ Suite.prototype.addTest = function (test) {
 module.exports = class extends reporters.Spec {
   constructor(runner, options) {
     super(runner, options);
+    // Every test runs. Mocha has no --no-bail before version 6.
+    const goOn = (suite) => suite.bail(false).suites.forEach(goOn);
+    if (runner.suite.bail()) goOn(runner.suite);
+    options.bail = false; // for parallel workers
     const lines = [];
     const record = (outcome) => (test, error) => {
       const loaded = test.file || (test.parent && test.parent.file);

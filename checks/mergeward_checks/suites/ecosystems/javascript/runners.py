@@ -92,7 +92,7 @@ def _flags(kind: Kind, folder: str, *, coverage: bool) -> list[str]:
         return [*(measuring if coverage else ["--coverage.enabled=false"]), "--bail=0", *reporters]
     reporter = f"{folder}/{REPORTERS[kind]}"
     if kind is Kind.MOCHA:
-        return [f"--reporter={reporter}", "--no-bail"]
+        return [f"--reporter={reporter}"]
     destinations = [f"--test-reporter-destination={each}" for each in ("stdout", results)]
     hook = f"--require={folder}/{HOOKS[kind]}"
     return ["--test-reporter=spec", f"--test-reporter={reporter}", *destinations, hook]
