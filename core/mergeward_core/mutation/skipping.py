@@ -22,7 +22,12 @@ _LOGGING = (
     r"|(?:^|[._#])(?:log|debug|trace|warn|warning|deprecat\w+|sleep)(?:f|ln)?$"
     r"|(?:^|[._#])(?:log|warn)(?!_?(?:in|out|on|off)$)(?:_|(?-i:[A-Z]))\w{0,200}+$|\w(?:_w|(?-i:W))arning$"
 )
-_LONGEST_CALLEE = 200
+# No input lands exactly on a boundary that a clock or one of these functions gives.
+_INEXACT = re.compile(
+    r"\b(?:[mM]ath\.(?i:log\w*|exp|sqrt|random)|random\.random|time\.(?:time|monotonic|perf_counter|Since)"
+    r"|(?:Date|performance)\.now)\("
+)
+_LONGEST_CALLEE = _LONGEST_COMPARISON = 200
 _PRESENT = re.compile(r"([\w.]{1,200}) (?:is not|!==?) (?:None|null|undefined|nil)")
 
 
@@ -56,7 +61,10 @@ class Skipping:
         return bool(is_excluded or (pattern and re.search(pattern, text_of(condition))))
 
     def skips_boundary(self, comparison: Node, left: Node, right: Node) -> bool:
-        return self._keeps_result(comparison, left, right) or self._bounds_loop(comparison, right)
+        is_inexact = bool(_INEXACT.search(text_of(comparison)[:_LONGEST_COMPARISON]))
+        return (
+            is_inexact or self._keeps_result(comparison, left, right) or self._bounds_loop(comparison, right)
+        )
 
     def _keeps_result(self, comparison: Node, left: Node, right: Node) -> bool:
         """Whether it picks the greater or smaller operand, so that either will do where they are equal."""
@@ -92,9 +100,13 @@ class Skipping:
         return bool(returned and not is_constant and _uses(returned[1], text_of(condition)))
 
     def skips_operand(self, node: Node, operand: Node) -> bool:
-        """An empty fallback, as in `|| []`, is mostly there for the type checker."""
-        is_empty = text_of(operand) in ("[]", "{}", "()", '""', "''")
-        return is_empty or self._guards_later_operand(node) or self._passes_absence_on(node, operand)
+        """A fallback that is text is a message. An empty one, as in `|| []`, is for the type checker."""
+        if operand.type in self._strings or text_of(operand) in ("[]", "{}", "()"):
+            return True
+        is_loop = _around(node).type in self._operators.loops.split()
+        if is_loop and _PRESENT.fullmatch(text_of(operand)):  # the loop mostly ends before the chain does
+            return True
+        return self._guards_later_operand(node) or self._passes_absence_on(node, operand)
 
     def _guards_later_operand(self, node: Node) -> bool:
         """In `a and b and c`, `b` mostly makes it safe to ask `c`, or follows from `a`."""
