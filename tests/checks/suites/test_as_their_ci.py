@@ -72,7 +72,10 @@ def test_source_that_is_named_like_a_test_is_measured_and_not_expected_to_hold_t
         "shop/tests.py": "class TestsView:\n    def add(self, case: 'TestCase'): ...\n",
     }
     test = "from shop.lab_tests import count\n" + CART_TEST + "    assert count([]) == 0\n"
-    measured = bench.run(PYTHON | modules, {"shop/lab_tests.py": "def count(all):\n    return len(all)\n", "tests/test_cart.py": test})
+    measured = bench.run(
+        PYTHON | modules,
+        {"shop/lab_tests.py": "def count(all):\n    return len(all)\n", "tests/test_cart.py": test},
+    )
     assert measured.lines == {"shop/lab_tests.py": ([1, 2], [])}
     assert not [note for note in measured.measurement.notes if "did not run" in note]
 
@@ -107,6 +110,14 @@ def test_a_type_check_in_the_test_script_counts_and_sees_the_settings_as_committ
 def test_an_unknown_program_that_fails_beside_the_runner_is_a_failed_step(bench):
     files = node_project(package("node size.js && node --test")) | {"size.js": "process.exit(1);\n"}
     assert failed(bench.run(files)) == [("step", "node size.js")]
+
+
+def test_so_is_one_that_the_workflow_runs_as_a_test_command_of_its_own(bench):
+    manifest = package("node --test", scripts={"test:versions": "sh versions.sh"})
+    files = node_project(manifest) | {"versions.sh": "a-version-manager use 18\n"}
+    assert failed(bench.run(files | workflow("npm test", "npm run test:versions"))) == [
+        ("step", "sh versions.sh")
+    ]
 
 
 def test_node_tests_see_the_workflows_variables_and_none_about_colour(bench):

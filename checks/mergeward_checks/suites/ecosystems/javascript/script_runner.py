@@ -116,7 +116,7 @@ class ScriptRunner:
                         self.steps.add(str(step), self._run_steps([*shell_steps, step])[0])
             elif step.kind in TESTING:
                 # Beside a known runner, an unknown program may be a check of any kind.
-                is_check = step.kind is Kind.OTHER and any(each.kind in RUNNERS for each in steps)
+                is_check = step.kind is Kind.OTHER and any(each.kind in RUNNERS for each in self._planned)
                 folder = session.for_attempt(f"{name}-{number}")
                 yield from self._run_testing(step, shell_steps, folder, only, is_check=is_check)
             else:

@@ -250,7 +250,10 @@ class Python(Ecosystem):
         packaged = [
             path for path in self.layout.below(folder, ".py") if not is_test(path) and self._is_packaged(path)
         ]
-        listed = {"all": [join(root, p) for p in self._sources], "packaged": [join(root, p) for p in packaged]}
+        listed = {
+            "all": [join(root, p) for p in self._sources],
+            "packaged": [join(root, p) for p in packaged],
+        }
         # Another suite's files are left to that project's own coverage settings.
         others = [
             join(root, suite.folder) + "/*" for suite in self.suites if not inside(folder, suite.folder)
