@@ -232,6 +232,16 @@ def test_a_file_whose_mocha_tests_another_file_loads_has_run(bench, ending, load
     assert notes == [f"Test files that the test command did not run: test/left.test.{ending}."]
 
 
+def test_a_file_whose_node_tests_a_helper_defines_has_run(bench):
+    files = node_project(package("node --test test/*.test.js")) | {
+        "test/cases.js": 'module.exports = () => require("node:test").it("a case", () => {});\n',
+        "test/all.test.js": 'const { describe } = require("node:test");\ndescribe("all", require("./cases"));\n',
+    }
+    measured = bench.run(files)
+    assert ("test/all.test.js", "all", "a case") in [case.id for case in measured.cases]
+    assert not [note for note in measured.measurement.notes if "did not run" in note]
+
+
 def test_code_that_nyc_rewrote_as_a_library_is_not_measured_by_nodes_offsets(bench):
     wraps = 'new (require("nyc"))({ cwd: process.cwd() }).wrap();\nrequire("../test/fee.test.js");\n'
     files = node_project(package("node tools/run.cjs", {"nyc": "17"}), FEE_CHECK) | {"tools/run.cjs": wraps}
