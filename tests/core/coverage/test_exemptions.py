@@ -229,3 +229,16 @@ def test_renaming_a_file_to_where_the_reports_do_not_look_does_not_exempt_it():
 def test_a_language_that_the_baseline_measured_cannot_drop_out_unnoticed():
     result = verdict({}, {"a.js": CODE}, {"m.py": "+"}, baseline={"m.py": "+", "m.js": "+"})
     assert result.files[0].status == "unmeasured"
+
+
+@pytest.mark.parametrize(
+    ("others", "status"),
+    [
+        ({}, "excluded"),
+        ({"src/app.js": 'require("../support/theme");\n'}, "unmeasured"),
+        ({"package.json": '{"main": "support/theme.mjs"}'}, "unmeasured"),
+    ],
+)
+def test_a_module_is_a_tools_own_only_while_nothing_but_its_configuration_names_it(others, status):
+    configuration = {"typedoc.config.mjs": 'import theme from "./support/theme.mjs";\n'}
+    assert judged("support/theme.mjs", also=configuration | others).status == status

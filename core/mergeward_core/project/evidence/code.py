@@ -11,6 +11,8 @@ _NOT_CODE = r"comment|string|heredoc|nowdoc|jsx_text|^text$"
 _MAX_MATCHES = 2000
 _SEARCHED_BYTES = 256 * 1024
 
+LOCAL_IMPORT = rb"""\b(?:from|import|require)[\s(]*+["'](\.\.?/[^"'\n]{1,200})["']"""  # JavaScript's
+
 
 def lines_with(pattern: bytes, source: Source, *, in_strings: bool = False) -> Iterator[int]:
     """Where a match, or its group if it has one, starts in code. Without a match nothing is parsed."""

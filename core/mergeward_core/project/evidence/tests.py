@@ -7,7 +7,7 @@ from functools import cache, lru_cache
 
 from mergeward_core.base.text import decode_path
 from mergeward_core.project.classify import SHIPPED_FOLDER
-from mergeward_core.project.evidence.code import has_in_code, has_in_text, lines_with
+from mergeward_core.project.evidence.code import LOCAL_IMPORT, has_in_code, has_in_text, lines_with
 from mergeward_core.project.evidence.helpers import HelperEvidence
 from mergeward_core.project.evidence.places import Places, folders_down_to
 from mergeward_core.project.languages import family_of, language_for
@@ -33,7 +33,6 @@ _SUGGESTIVE_NAME = re.compile(  # as words, so not `latest` or `inspect`
     r"(?:(?<![A-Za-z])|(?=[A-Z]))(?i:test(?!im|am)|specs?(?![a-z])|mock|fixture|fake|stub|e2e|bench|steps)"
     r"|Spec[A-Z]|(?:conf|unit)test|\.(?:cy|tst)\.|\.t\.sol"
 )
-_LOCAL_IMPORT = rb"""\b(?:from|import|require)[\s(]*+["'](\.\.?/[^"'\n]{1,200})["']"""
 _SCRIPT_ENDINGS = ("", ".ts", ".tsx", ".js", ".jsx", ".mjs", ".cjs", "/index.ts", "/index.js")
 _BESIDE_ITS_SUBJECT = re.compile(r"(.+?)[._-](?:test|spec)\.\w+")
 _TEST_PROJECT = rb"Microsoft\.NET\.Test\.Sdk|MSTest\.Sdk|<IsTestProject>\s*true|Include=\"(?i:xunit|nunit)"
@@ -97,7 +96,7 @@ class TestEvidence:
         tree, tests = self._places.tree, _conventions(source.path)
         if family_of(source.path) != "JavaScript" or not re.search(tests.collected_path, source.path):
             return ""
-        for name in re.findall(_LOCAL_IMPORT, source.content)[:_SAMPLE]:
+        for name in re.findall(LOCAL_IMPORT, source.content)[:_SAMPLE]:
             stem = join(posixpath.dirname(source.path), decode_path(name).removesuffix(".js"))
             path = next((stem + ending for ending in _SCRIPT_ENDINGS if stem + ending in tree.paths), None)
             if path and has_in_text(tests.defines, Source(tree, path)):

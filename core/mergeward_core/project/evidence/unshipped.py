@@ -2,14 +2,16 @@
 
 import posixpath
 import re
+from collections import defaultdict
 from functools import cache
 
+from mergeward_core.base.text import decode_path
 from mergeward_core.project.classify import is_product
-from mergeward_core.project.evidence.code import has_in_code, has_in_text
-from mergeward_core.project.evidence.places import Places, folders_down_to
+from mergeward_core.project.evidence.code import LOCAL_IMPORT, has_in_code, has_in_text
+from mergeward_core.project.evidence.places import MANIFESTS, Places, folders_down_to
 from mergeward_core.project.languages import language_for
 from mergeward_core.project.languages.language import Files
-from mergeward_core.project.paths import inside
+from mergeward_core.project.paths import inside, join
 from mergeward_core.project.syntax.source import Source
 
 _PLAIN_FOLDER = re.compile(r"_?examples|benchmarks|benches", re.IGNORECASE)
@@ -22,6 +24,7 @@ _TOOL_FOLDER = re.compile(
     r"\.(?:github|gitlab|circleci|buildkite|devcontainer|storybook|vitepress|vuepress|husky|mvn|config)"
     r"|buildSrc|build-logic"
 )
+_MOST_IMPORTS = 20  # for each, all of the repository's code may be read
 _RUNNER_SETTINGS = ("package.json", "jest.config.", "vitest.config.", "vite.config.", "playwright.config.")
 
 
@@ -30,6 +33,7 @@ class UnshippedEvidence:
         self._places = places
         self._of_folder = cache(self._example_root)
         self._is_product = cache(self._may_be_product)
+        self._imported_by_tools = cache(self._read_tools_imports)
 
     def of(self, source: Source) -> str:
         """Examples, benchmarks, documentation and stories."""
@@ -68,7 +72,30 @@ class UnshippedEvidence:
                 or re.search(script.content, source.content)
             ):
                 return "a build tool's script"
-        return self._runner_setup(path) if files.configures else ""
+        return (self._runner_setup(path) or self._only_for_tool(source)) if files.configures else ""
+
+    def _only_for_tool(self, source: Source) -> str:
+        """A module that a tool's configuration imports, such as a plug-in, and that nothing else names."""
+        tree, path = self._places.tree, source.path
+        imported = self._imported_by_tools(self._places.project_of(path))
+        if not (configurations := imported.get(posixpath.splitext(path)[0])):
+            return ""
+        stem = posixpath.basename(path).partition(".")[0].encode(errors="replace")
+        others = (each for each in tree.paths if each != path and each not in configurations)
+        users = (each for each in others if language_for(each) or posixpath.basename(each) in MANIFESTS)
+        is_used = any(stem in tree.read(each) for each in users)
+        return "" if is_used else f"only a tool's configuration uses it, {min(configurations)}"
+
+    def _read_tools_imports(self, project: str) -> dict[str, set[str]]:
+        """For each module, without its ending, the configurations at the project's top that import it."""
+        tree, found = self._places.tree, defaultdict[str, set[str]](set)
+        for path in sorted(self._places.below(project) if project else tree.paths):
+            language = language_for(path) if posixpath.dirname(path) == project else None
+            if language and language.files.tooling and re.search(language.files.tooling, path):
+                for name in re.findall(LOCAL_IMPORT, tree.read(path)):
+                    if len(found) < _MOST_IMPORTS:
+                        found[posixpath.splitext(join(project, decode_path(name)))[0]].add(path)
+        return found
 
     def _runner_setup(self, path: str) -> str:
         """JavaScript's runners load such a file before the tests, and never measure it."""
