@@ -174,7 +174,8 @@ class _Engine:
             words = f"the assignment to {_quoted(parts_of(inner)[0])} is removed"
         else:
             return
-        if node.parent and (node.parent.type in self._blocks or not operators.rejects_unused):
+        can_remove = node.parent and (node.parent.type in self._blocks or not operators.rejects_unused)
+        if can_remove and not self._skipping.fills_cache(inner):
             yield _Fault(
                 Operator.REMOVED_STATEMENT,
                 words,

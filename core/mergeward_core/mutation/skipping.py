@@ -28,6 +28,7 @@ _INEXACT = re.compile(
     r"|(?:Date|performance)\.now)\("
 )
 _LONGEST_CALLEE = _LONGEST_COMPARISON = 200
+_STORED = re.compile(r"(?P<cache>[\w.#]{1,200})(?:\[.{1,200}\] = |\.set\(.{1,200}, )(?P<value>\w{1,200})\)?")
 _PRESENT = re.compile(r"([\w.]{1,200}) (?:is not|!==?) (?:None|null|undefined|nil)")
 
 
@@ -99,9 +100,19 @@ class Skipping:
         is_constant = bool(values) and values[0].type in ("true", "false")
         return bool(returned and not is_constant and _uses(returned[1], text_of(condition)))
 
+    def fills_cache(self, statement: Node) -> bool:
+        """As the last of `x = cache.get(key)`, `if not x:` and `cache[key] = x`, which only saves time."""
+        stored = _STORED.fullmatch(text_of(statement))
+        guards = (each for each in outward(statement) if each.type == "if_statement")
+        if not (stored and (guard := next(guards, None))):
+            return False
+        lookup = rf"(?<![\w.]){stored['value']} = {re.escape(stored['cache'])}(?:\.get\(|\[)"
+        return bool(re.search(lookup, text_of(guard.prev_named_sibling)))
+
     def skips_operand(self, node: Node, operand: Node) -> bool:
-        """A fallback that is text is a message. An empty one, as in `|| []`, is for the type checker."""
-        if operand.type in self._strings or text_of(operand) in ("[]", "{}", "()"):
+        """Text or an error as a fallback is a message. An empty one, `|| []`, is for the type checker."""
+        is_error = operand.type == "new_expression" and self._is_skipped_call(operand)
+        if is_error or operand.type in self._strings or text_of(operand) in ("[]", "{}", "()"):
             return True
         is_loop = _around(node).type in self._operators.loops.split()
         if is_loop and _PRESENT.fullmatch(text_of(operand)):  # the loop mostly ends before the chain does
