@@ -114,7 +114,7 @@ def test_an_unknown_program_that_fails_beside_the_runner_is_a_failed_step(bench)
 
 def test_so_is_one_that_the_workflow_runs_as_a_test_command_of_its_own(bench):
     manifest = package("node --test", scripts={"test:versions": "sh versions.sh"})
-    files = node_project(manifest) | {"versions.sh": "a-version-manager use 18\n"}
+    files = node_project(manifest) | {"versions.sh": "exit 1\n"}
     assert failed(bench.run(files | workflow("npm test", "npm run test:versions"))) == [
         ("step", "sh versions.sh")
     ]

@@ -235,7 +235,7 @@ def test_a_file_whose_mocha_tests_another_file_loads_has_run(bench, ending, load
 def test_a_file_whose_node_tests_a_helper_defines_has_run(bench):
     files = node_project(package("node --test test/*.test.js")) | {
         "test/cases.js": 'module.exports = () => require("node:test").it("a case", () => {});\n',
-        "test/all.test.js": 'const { describe } = require("node:test");\ndescribe("all", require("./cases"));\n',
+        "test/all.test.js": 'require("node:test").describe("all", require("./cases"));\n',
     }
     measured = bench.run(files)
     assert ("test/all.test.js", "all", "a case") in [case.id for case in measured.cases]

@@ -269,7 +269,7 @@ class SuiteSession:
         if code == _NOT_FOUND:
             detail = (
                 f"The test command{self.where} needs a program that is not installed. Add it to the "
-                "project's dependencies, or install it on the machine that runs the tests."
+                f"project's dependencies, or install it on the machine that runs the tests. {OWN_COMMAND}"
             )
             raise finished.error("Missing toolchain", detail)
         if code:
