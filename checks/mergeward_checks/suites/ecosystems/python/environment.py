@@ -204,9 +204,8 @@ class Environment:
             never = "".join(f"{name}; sys_platform == 'none'\n" for name in optional)
             overrides = ["--overrides", self.session.write("without-optional-tools.txt", never)]
             choices += [[*choice, *overrides] for choice in choices]
-        if (
-            project.is_package
-        ):  # one after the other, as tox does: a test's tool may pin another release of it
+        # One after the other, as tox does, since a test's tool may pin another release of the package.
+        if project.is_package:
             choices.append(shell(f"{shlex.join(pip)} && uv pip install {shlex.join(itself)}"))
         return choices
 
