@@ -7,7 +7,6 @@ import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
-from functools import cached_property
 from importlib.resources import files
 from typing import ClassVar
 
@@ -15,6 +14,7 @@ from mergeward_checks.suites.ecosystems.protocol import Ecosystem
 from mergeward_checks.suites.ecosystems.python import projects
 from mergeward_checks.suites.ecosystems.python.dependencies import Dependencies
 from mergeward_checks.suites.ecosystems.python.environment import PROBE, Environment
+from mergeward_checks.suites.ecosystems.python.probe_settings import ProbeSettings
 from mergeward_checks.suites.ecosystems.session import Finished, SuiteSession
 from mergeward_checks.suites.ecosystems.sharding import read_listing, write_shard
 from mergeward_checks.suites.ecosystems.steps import StepRunner, name_files_not_run, suite_of, without_steps
@@ -22,11 +22,7 @@ from mergeward_checks.workspace.observing import Tools
 from mergeward_core.base.errors import CannotEvaluate
 from mergeward_core.ci import python
 from mergeward_core.ci.script import from_root
-from mergeward_core.coverage.omissions import Omissions
 from mergeward_core.coverage.reports import Report
-from mergeward_core.project.classify import is_product, is_test
-from mergeward_core.project.evidence.places import Places
-from mergeward_core.project.evidence.tests import TestEvidence
 from mergeward_core.project.layout import Layout
 from mergeward_core.project.paths import inside, join, owner, relative
 from mergeward_core.results.cases import TestCase, TestId, any_passed, failed_cases
@@ -47,12 +43,6 @@ _PLUGINS = {
     r"asyncio.mode": "pytest-asyncio",
     r"(?i)DJANGO_SETTINGS_MODULE|--ds\b": "pytest-django",
 }
-# Lines after a switch between greenlets are lost unless coverage.py is told of them.
-_USES_GREENLETS = re.compile(
-    r"(?m)^[ \t]*+(from|import) +(greenlet|gevent|eventlet"
-    r"|sql(alchemy|model)\.ext\.asyncio|playwright\.sync_api)"
-)
-_GENERATED = re.compile(r"generated|_pb2")
 _LACKS_PACKAGE = re.compile(
     r"ModuleNotFoundError|ImportError|unrecognized arguments|fixture '\w+' not found|Unknown config option"
     r"|not found in `markers`|async def functions are not|Missing required plugins"
@@ -88,6 +78,7 @@ class Python(Ecosystem):
         self._may_install_more = not (session.context.has_setup or session.context.for_mutants)
         self.suites = [suite for suite in session.context.suites if suite.ecosystem == "python"]
         self.suite = suite_of(session, "python")
+        self._probe_settings = ProbeSettings(session, self.suites)
         self.steps = StepRunner(session, self.suite)
         usual = "python manage.py test --noinput" if self.suite.runner.startswith(projects.DJANGO) else ""
         self.commands = self.suite.recipe.tests or (CiStep(usual or "python -m pytest", "", session.folder),)
@@ -246,58 +237,11 @@ class Python(Ecosystem):
         return options
 
     def _place_probe(self, data: str) -> None:
-        folder, root = self.session.folder, self.session.workdir.checkout.path
-        packaged = [
-            path for path in self.layout.below(folder, ".py") if not is_test(path) and self._is_packaged(path)
-        ]
-        listed = {
-            "all": [join(root, p) for p in self._sources],
-            "packaged": [join(root, p) for p in packaged],
-        }
-        # Another suite's files are left to that project's own coverage settings.
-        others = [
-            join(root, suite.folder) + "/*" for suite in self.suites if not inside(folder, suite.folder)
-        ]
-        settings = {
-            "root": root,
-            "misses_source": Omissions(self.session.context.layout.tree).miss_python_source(folder),
-            "greenlets": self._uses_greenlets,
-            "folder": self.session.checkout(),
-            "data": self.session.write(f"{data}/.keep", "").removesuffix("/.keep"),
-            "report": self.session.scratch(f"{data}-coverage.xml"),
-            "sources": self.session.write("sources.json", json.dumps(listed)),
-            "omit": ["*/site-packages/*", *others],
-            "import_from": [
-                self.session.checkout(name) for name in projects.import_roots(self.layout, folder)
-            ],
-        }
-        self.environment.add_file(f"{PROBE}.json", json.dumps(settings).encode())
+        self.environment.add_file(f"{PROBE}.json", json.dumps(self._probe_settings.for_run(data)).encode())
         self._place_module("probe.py", PROBE, start=True)
-
-    @cached_property
-    def _sources(self) -> list[str]:
-        """A name such as run_tests.py is not enough to keep a file from the report."""
-        # Not the suite's own layout: a file of another project matters only once the tests load it.
-        layout = self.session.context.layout
-        evidence = TestEvidence(Places(layout.tree))
-        return [path for path in layout.ending(".py") if not (is_test(path) and evidence.of_path(path))]
-
-    @cached_property
-    def _uses_greenlets(self) -> bool:
-        """That the package is installed shows nothing: SQLAlchemy and others bring it along."""
-        return any(
-            _USES_GREENLETS.search(self.layout.text(p)) for p in self.layout.below(self.session.folder, ".py")
-        )
 
     def _place_module(self, source: str, module: str, *, start: bool) -> None:
         """With `start`, every Python process of the environment calls the module's `start` first."""
         self.environment.add_file(f"{module}.py", files(__name__).joinpath(source).read_bytes())
         if start:
             self.environment.add_file(f"{module}.pth", f"import {module}; {module}.start()\n".encode())
-
-    def _is_packaged(self, path: str) -> bool:
-        """Such a file counts in the total even when no test imports it."""
-        in_package = join(posixpath.dirname(path), "__init__.py") in self.layout
-        # The gate exempts generated and vendored code only where no report lists it.
-        may_be_exempt = _GENERATED.search(path) or "linguist-" in self.layout.text(".gitattributes")
-        return in_package and is_product(path, self.session.folder) and not may_be_exempt
