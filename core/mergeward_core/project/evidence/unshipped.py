@@ -89,8 +89,9 @@ class UnshippedEvidence:
     def _read_tools_imports(self, project: str) -> dict[str, set[str]]:
         """For each module, without its ending, the configurations at the project's top that import it."""
         tree, found = self._places.tree, defaultdict[str, set[str]](set)
-        for path in sorted(self._places.below(project) if project else tree.paths):
-            language = language_for(path) if posixpath.dirname(path) == project else None
+        within = self._places.below(project) if project else tree.paths
+        for path in sorted(each for each in within if posixpath.dirname(each) == project):
+            language = language_for(path)
             if language and language.files.tooling and re.search(language.files.tooling, path):
                 for name in re.findall(LOCAL_IMPORT, tree.read(path)):
                     if len(found) < _MOST_IMPORTS:
