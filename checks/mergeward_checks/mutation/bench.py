@@ -55,7 +55,14 @@ class Bench:
             session.run([*shell(_OWN_GO_CACHE), session.scratch("go-cache")])
             session.env["GOCACHE"] = session.scratch("go-cache")
 
-    def run(self, edits: Mapping[str, Sequence[Edit]], batch: Batch, limit: float) -> TimedRun:
+    def run(
+        self,
+        edits: Mapping[str, Sequence[Edit]],
+        batch: Batch,
+        limit: float,
+        *,
+        stops_at_failure: bool = False,
+    ) -> TimedRun:
         """With only these edits in place. Raises OutOfTime where the budget ends it before `limit`."""
         left, context = self.budget.left, self.runner.session.context
         if left <= 0:
@@ -63,6 +70,7 @@ class Bench:
         context.timeout = context.spent + _WRITE_SECONDS
         self._write({path: edited(code, edits.get(path, ())) for path, code in self._code.items()})
         context.timeout = context.spent + min(limit, left)
+        context.stops_at_failure = stops_at_failure
         started = time.monotonic()
         run = self._failed_build() or self.runner.test(Selection(batch))
         seconds = time.monotonic() - started

@@ -58,6 +58,7 @@ class SuiteTrials:
         self._at_start: set[Mutant] = set()  # their lines run before any test, as in a decorator
         self._controls: dict[Batch, TimedRun] = {}
         self._passed_whole: set[Mutant] = set()
+        self._may_stop = True
 
     def findings(self) -> Iterator[tuple[Mutant, Finding]]:
         """A mutant's last one counts. Raises OutOfTime, or CannotEvaluate where the control fails."""
@@ -97,6 +98,8 @@ class SuiteTrials:
             wired = [each for each in wired if each not in stopping]
             if not (stopping and wired):
                 break
+        if not located.timed_out:
+            self._whole_seconds = max(self._whole_seconds, located.seconds)
         self._start_seconds = max(0, located.seconds - sum(case.seconds for case in located.run.cases))
         if bench.runner.can_select and not located.timed_out:
             self._covering = self._failures(located)
@@ -112,7 +115,7 @@ class SuiteTrials:
     def _stops_loading(self, located: TimedRun, mutant: Mutant) -> bool:
         has_no_tests = self._baseline.has_cases and not located.run.cases
         is_reached = marker(mutant.path, mutant.line) in _output(located)
-        return has_no_tests and is_reached and not _does_not_compile(located, mutant)
+        return has_no_tests and is_reached and not (located.timed_out or _does_not_compile(located, mutant))
 
     def _first_tests(self, mutant: Mutant) -> Finding | None:
         """None where no test that runs the line fails."""
@@ -137,7 +140,16 @@ class SuiteTrials:
 
     def _selected(self, mutant: Mutant, batch: Batch) -> Finding | None:
         limit = _HANG_MARGIN + _HANG_FACTOR * self._controls[batch].seconds + self._start_seconds
-        return self._judged(self._bench.run({mutant.path: [mutant.edit]}, batch, limit), mutant)
+        return self._judged(self._run([mutant], batch, limit), mutant)
+
+    def _run(self, mutants: Sequence[Mutant], batch: Batch, limit: float) -> TimedRun:
+        """Up to the first failure. Once that was a failure which catches nothing, every test runs."""
+        edits = _by_path((each.path, [each.edit]) for each in mutants)
+        timed = self._bench.run(edits, batch, limit, stops_at_failure=self._may_stop)
+        if self._may_stop and failed_cases(timed.run.cases) and not self._failures(timed):
+            self._may_stop = False
+            return self._run(mutants, batch, limit)
+        return timed
 
     def _selecting(self, cases: Sequence[TestCase]) -> Batch:
         by_file = self._is_partial or len(cases) > _MAX_NAMED
@@ -147,7 +159,7 @@ class SuiteTrials:
         """None where it passes. Only a failure needs the control, and that is costly."""
         if self._passed_whole.issuperset(mutants):
             return None
-        run = self._bench.run(_by_path((each.path, [each.edit]) for each in mutants), None, self._whole_limit)
+        run = self._run(mutants, None, self._whole_limit)
         if not (finding := self._judged(run, mutants[0])):
             self._whole_seconds = run.seconds
             self._passed_whole.update(mutants)

@@ -14,6 +14,7 @@ from mergeward_checks.process import Cancel
 from mergeward_core.policy.load import read_policy
 from tests.support import samples
 from tests.support.mutation import FEE, SHIPS, SHOP, cart, checks
+from tests.support.projects import package
 from tests.support.repos import Repo
 from tests.support.tools import needs
 
@@ -138,6 +139,84 @@ def test_discount(price):
     assert result.survivors[0].test_count == 12
     runs = [line for line in "".join(project.log).splitlines() if line.startswith("$ python -m pytest")]
     assert sum("--mergeward-only" not in line for line in runs) == 2  # the tripwires, and the survivor
+
+
+def test_pytest_stops_at_a_failure_unless_that_catches_nothing(project):
+    tests = """\
+from shop.cart import fee, ships_free
+
+
+def test_fee():
+    assert fee(1) == 6
+
+
+def test_flaky():
+    assert fee(2) == 7 and ships_free(50)
+
+
+def test_ships():
+    assert ships_free(50)
+"""
+    source = samples.PYTHON["shop/cart.py"] + "\n\n".join(["", FEE, SHIPS.replace("FREE", "50")])
+    change = {"shop/cart.py": source, "tests/test_new.py": tests}
+    result = project.mutate(samples.PYTHON, change)
+    assert [trial.why for trial in result.trials] == [
+        "`tests/test_new.py › test_ships` fails.",
+        "`tests/test_new.py › test_fee` fails.",
+    ]
+    assert "".join(project.log).count("stopping after 1 failures") == 1
+
+
+SERVING_TESTS = """\
+const assert = require("assert"), { shipsFree } = require("../cart.js");
+it("ships", async () => {
+  const server = require("net").createServer().listen(0, "127.0.0.1");
+  await require("events").once(server, "listening");
+  assert.ok(shipsFree(50));
+  server.close();
+});
+it("comes later", () => console.log("later", "under", shipsFree.toString()));
+"""
+
+
+@needs("node", "npm")
+@pytest.mark.parametrize(
+    ("script", "tools", "start"),
+    [("mocha", {"mocha": "11"}, ""), ("node --test test/*.js", {}, 'const { it } = require("node:test");\n')],
+)
+def test_a_failed_test_that_leaves_a_server_open_catches_by_name(project, script, tools, start):
+    others = 'console.log("the other", "file loads");\n' + 'it("other", () => {});\n' * 3
+    files = {
+        "package.json": package(f"{script} && node size.js", tools),
+        "size.js": 'console.log("the size", "is fine");\n',
+        "cart.js": "exports.FREE = 50;\n",
+        "test/other.js": start + others,
+    }
+    source = "exports.shipsFree = (amount) => amount >= 50;\n"
+    result = project.mutate(files, {"cart.js": source, "test/cart.js": start + SERVING_TESTS})
+    assert [trial.why for trial in result.trials] == ["`test/cart.js › ships` fails."]
+    log = "".join(project.log)
+    assert log.count("the size is fine") == 1
+    if script == "mocha":
+        assert "later under (amount) => amount > 50" not in log
+    else:
+        assert log.count("the other file loads") == 1
+
+
+@needs("node", "npm")
+def test_vitest_stops_at_a_failure(project):
+    tests = """\
+import { expect, test } from "vitest";
+import { shipsFree } from "./cart.js";
+test("ships", () => expect(shipsFree(50)).toBe(true));
+test("comes later", () => console.log(`later gets ${shipsFree(50)}`));
+"""
+    files = {"package.json": package("vitest", {"vitest": "3", "vite": "6"}, type="module")}
+    source = "export const shipsFree = (amount) => amount >= 50;\n"
+    result = project.mutate(files, {"cart.js": source, "cart.test.js": tests})
+    assert [trial.why for trial in result.trials] == ["`cart.test.js › ships` fails."]
+    assert "later gets true" in "".join(project.log)
+    assert "later gets false" not in "".join(project.log)
 
 
 @needs("node", "npm")

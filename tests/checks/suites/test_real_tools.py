@@ -48,6 +48,12 @@ def test_mocha_goes_on_after_a_failure_whatever_its_settings_say(bench, version,
     assert [case.outcome for case in bench.run(files).cases] == ["failed", "passed"]
 
 
+def test_mocha_ends_where_a_failed_test_left_a_timer(bench):
+    test = 'it("fails", () => { setInterval(() => {}, 1000); throw new Error(); });\n'
+    measured = bench.run(node_project(package("mocha", {"mocha": "11"}), test), timeout=120)
+    assert [case.outcome for case in measured.cases] == ["failed"]
+
+
 def test_pnpm_12_gets_its_native_program(bench):
     check = 'require("is-number");\n' + NODE_TEST
     script = 'node --test && head -c 4 "$(command -v pnpm)" | grep -q ELF'

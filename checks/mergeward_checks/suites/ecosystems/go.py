@@ -130,7 +130,8 @@ class Go(Ecosystem):
         # Counts show what ran after a panic. The race detector has a mode of its own, which counts too.
         flags = [*arguments, (session.env | self.steps.env(command)).get("GOFLAGS", "")]
         cover += [] if re.search(r"-race|-covermode", " ".join(flags)) else ["-covermode=count"]
-        argv = ["go", "test", "-json", "-count=1", *cover, *arguments]
+        stopping = ["-failfast"] * session.context.stops_at_failure
+        argv = ["go", "test", "-json", "-count=1", *stopping, *cover, *arguments]
         module = _MODULE.search(session.layout.text(session.folder, "go.mod"))
         finished = session.run(
             self.steps.after_preamble(command, argv),

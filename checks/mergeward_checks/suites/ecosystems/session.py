@@ -62,6 +62,7 @@ class SuiteContext:
     spent: float = 0
     install_afresh: bool = False  # as on Re-run: no archive of an earlier install is used
     for_mutants: bool = False  # tests then write no report, and nothing that they do reaches the cache
+    stops_at_failure: bool = False  # a runner that can do so then runs no test after one has failed
     # The steps that have prepared for the tests, to run again where the source is edited.
     builds: list[Callable[[], "Finished"]] = field(default_factory=list)
     observer: Observer = field(default_factory=Observer)  # of what the suites read

@@ -1,7 +1,9 @@
 // Mocha takes one reporter. This one prints as usual, and writes mergeward_core.results.json_lines too.
-const { appendFileSync, realpathSync, writeFileSync } = require("fs");
+const { appendFileSync, existsSync, realpathSync, writeFileSync } = require("fs");
 const paths = [require("path").dirname(realpathSync(process.argv[1])), "."];
 const { reporters, Suite } = require(require.resolve("mocha", { paths }));
+const [{ setTimeout }, { exit }] = [global, process]; // before a test can mock them
+const stopsAtFailure = existsSync(`${__dirname}/stop-at-failure`);
 
 // The module whose top level is running.
 function loadingFile() {
@@ -46,6 +48,11 @@ module.exports = class extends reporters.Spec {
       } catch {} // the test may have mocked the file system
     });
     runner.on("pending", record("skipped"));
-    runner.once("end", () => writeFileSync(`${__dirname}/results`, lines.join("")));
+    if (stopsAtFailure) runner.once("fail", () => runner.abort());
+    runner.once("end", () => {
+      writeFileSync(`${__dirname}/results`, lines.join(""));
+      // A test that failed before its clean-up may have left a server open, which Mocha waits for.
+      if (runner.failures) setTimeout(() => exit(Math.min(runner.failures, 255)), 1000).unref();
+    });
   }
 };

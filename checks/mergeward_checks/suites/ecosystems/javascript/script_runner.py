@@ -11,6 +11,7 @@ from mergeward_checks.suites.ecosystems.javascript import (
     launched,
     managers,
     modules,
+    mutants,
     projects,
     runners,
     shards,
@@ -75,6 +76,9 @@ class ScriptRunner:
         self.session, self.suite = steps.session, steps.suite
         self._planned = projects.planned_steps(self.session.layout, self.suite)
         self._command = CiStep("", "")  # the CI's test command that is running, if any
+        self._later_checks: set[str] = (
+            set()
+        )  # unknown programs that followed a runner, and passed with no test
 
     @property
     def needs_c8(self) -> bool:
@@ -118,7 +122,13 @@ class ScriptRunner:
                 # Beside a known runner, an unknown program may be a check of any kind.
                 is_check = step.kind is Kind.OTHER and any(each.kind in RUNNERS for each in self._planned)
                 folder = session.for_attempt(f"{name}-{number}")
-                yield from self._run_testing(step, shell_steps, folder, only, is_check=is_check)
+                if str(step) in self._later_checks and not self.steps.is_selected(str(step)):
+                    continue
+                for run in self._run_testing(step, shell_steps, folder, only, is_check=is_check):
+                    is_late = is_check and not any(each.kind in RUNNERS for each in steps[number:])
+                    if session.context.for_mutants and is_late and run.finished.ok and not run.any_ran:
+                        self._later_checks.add(str(step))
+                    yield run
             else:
                 add_note(session, f"Not run{session.where}: `{str(step)[:80]}`. {_WHY_NOT_RUN[step.kind]}")
 
@@ -228,6 +238,8 @@ class ScriptRunner:
             write_hook(session, name, script)
         absolute = [(join(session.workdir.checkout.path, id[0]), *id[1:]) for id in only]
         asked = runners.measured(step, session.scratch(name), absolute, coverage=coverage)
+        if session.context.for_mutants:
+            asked = mutants.hastened(session, asked, name, absolute)
         listed = session.tail(
             f"{name}/{'results' if step.kind is Kind.NODE else 'failed'}", json_line_failures
         )

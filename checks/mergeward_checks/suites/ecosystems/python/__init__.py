@@ -34,7 +34,6 @@ from mergeward_core.results.recipe import CiStep
 
 _PYTEST_PLUGIN, _UNITTEST_PLUGIN = "mergeward_pytest", "mergeward_unittest"
 _NO_TESTS = 5  # pytest's exit code
-_RUN_EVERY_TEST = ["--maxfail=0", "--continue-on-collection-errors"]  # or one failure would hide others
 # Plug-ins that a project's settings rely on, whether or not it lists them.
 _PLUGINS = {
     r"--(no-)?cov\b": "pytest-cov",
@@ -186,7 +185,10 @@ class Python(Ecosystem):
         is_narrowed = bool(python.scope(shlex.split(command.text)[1:], self.layout, command.folder))
         if self._is_pytest(command):
             self._place_module("pytest_plugin.py", _PYTEST_PLUGIN, start=False)
-            ours = ["-p", _PYTEST_PLUGIN, f"--mergeward-results={results}", *_RUN_EVERY_TEST]
+            ours = ["-p", _PYTEST_PLUGIN, f"--mergeward-results={results}"]
+            # The project's own limit would let one failure hide others.
+            limit = int(self.session.context.stops_at_failure)
+            ours += [f"--maxfail={limit}", "--continue-on-collection-errors"]
             ours += ["--mergeward-skip"] * self.lists_only
             if (shard := self.session.context.shard) and not only:
                 ours.append(f"--mergeward-shard={write_shard(self.session, f'{name}-shard', shard)}")
