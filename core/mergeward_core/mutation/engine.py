@@ -9,6 +9,7 @@ from typing import NamedTuple
 from tree_sitter import Node
 
 from mergeward_core.base.text import encodable
+from mergeward_core.mutation.equivalence import Equivalence
 from mergeward_core.mutation.mutant import Edit, Mutant, Operator, marker
 from mergeward_core.mutation.nodes import (
     condition_of,
@@ -43,25 +44,28 @@ def mutants_in(source: Source, lines: Set[int], missing: Set[int] = frozenset())
     if not (operators and lines and source.root and source.outline.is_parsed):
         return []
     best: dict[int, Mutant] = {}
-    for mutant in _Engine(source, operators, lines, missing).mutants(source.root):
+    for mutant in _Engine(source, source.root, operators, lines, missing).mutants():
         if mutant.line not in best or mutant.operator < best[mutant.line].operator:
             best[mutant.line] = mutant
     return [best[line] for line in sorted(best)]
 
 
 class _Engine:
-    def __init__(self, source: Source, operators: Operators, lines: Set[int], missing: Set[int]) -> None:
-        self._source, self._operators, self._missing = source, operators, missing
+    def __init__(
+        self, source: Source, root: Node, operators: Operators, lines: Set[int], missing: Set[int]
+    ) -> None:
+        self._source, self._root, self._operators, self._missing = source, root, operators, missing
         self._lines = sorted(line for line in lines if len(source.lines[line]) <= _LONGEST_LINE)
         self._skipping = Skipping(source, operators)
         kinds = source.syntax.kinds
         self._functions = f"{kinds['definition']} {kinds['function']}".split()
+        self._equivalence = Equivalence(root, operators, self._functions)
         self._blocks = kinds["block"].split()
         self._first_uses: dict[Node, dict[bytes, int]] = {}  # by function, the offset of each name
 
-    def mutants(self, root: Node) -> Iterator[Mutant]:
+    def mutants(self) -> Iterator[Mutant]:
         """Only inside functions: what runs on import is constants and wiring, and no one test runs it."""
-        waiting: list[tuple[Node, Node | None, int]] = [(root, None, 0)]
+        waiting: list[tuple[Node, Node | None, int]] = [(self._root, None, 0)]
         while waiting:
             node, function, depth = waiting.pop()
             if depth > _MAX_DEPTH or not self._touches(node.start_byte, node.end_byte):
@@ -107,12 +111,12 @@ class _Engine:
 
     def _of_operation(self, node: Node, left: Node, sign: Node, right: Node) -> Iterator[_Fault]:
         operators = self._operators
-        if sign.type in (operators.conjunction, *operators.disjunctions):
-            if not self._skipping.skips_operand(node, right):
+        if sign.type in operators.connectives:
+            if not (self._skipping.skips_operand(right) or self._equivalence.of_operand(node, sign, right)):
                 yield self._without_operand(node, left, sign, right)
             return
         tables = {
-            Operator.BOUNDARY: {} if self._skipping.skips_boundary(node, left, right) else BOUNDARIES,
+            Operator.BOUNDARY: {} if self._equivalence.of_boundary(node, left, right) else BOUNDARIES,
             Operator.NEGATION: operators.negations,
             Operator.ARITHMETIC: (
                 {}
@@ -150,7 +154,7 @@ class _Engine:
             return False
         # That would change nothing where it only saves time, or the coverage report shows that it never runs.
         never_runs = self._source.line_of(body[0].start_byte) in self._missing
-        return never_runs or self._skipping.is_shortcut(condition, body[-1])
+        return never_runs or self._equivalence.is_shortcut(condition, body[-1])
 
     def _constant(self, node: Node, value: bool) -> str:
         operators = self._operators
@@ -175,7 +179,7 @@ class _Engine:
         else:
             return
         can_remove = node.parent and (node.parent.type in self._blocks or not operators.rejects_unused)
-        if can_remove and not self._skipping.fills_cache(inner):
+        if can_remove and not self._equivalence.fills_cache(inner):
             yield _Fault(
                 Operator.REMOVED_STATEMENT,
                 words,

@@ -49,6 +49,11 @@ def statements_of(body: Node | None) -> list[Node]:
     return found
 
 
+def around(node: Node) -> Node:
+    """The nearest node around it, parentheses aside."""
+    return next(each for each in outward(node.parent) if each.type != "parenthesized_expression")
+
+
 def outward(node: Node | None) -> Iterator[Node]:
     """The node, and then each of those around it."""
     while node:

@@ -76,6 +76,26 @@ def in_function(extension, body, **options):
         ("py", "while a != b:\n  yield", ["while a == b:"]),
         ("py", "for x in range(a - 1):\n  yield", ["for x in range(a + 1):"]),
         ("py", "c = sorted(a, key=lambda x: x % 2)", ["c = sorted(a, key=lambda x: x * 2)"]),
+        ("py", "if a > b:\n  yield", ["if False:"]),
+        ("py", "if a > b:\n  raise E", ["if a >= b:"]),
+        ("py", "return not (a > b)", ["return not (a >= b)"]),
+        (
+            "py",
+            "c = a > -1\nd = a > b.most\ne = len(a) > b",
+            ["c = a >= -1", "d = a >= b.most", "e = len(a) >= b"],
+        ),
+        ("js", "const c = (d) => d > a;", ["const c = (d) => d >= a;"]),
+        ("go", "if a > b {\nreturn 0, errBig\n}", ["if a >= b {", "return 0, nil"]),
+        ("py", "if a and b.is_open():\n  yield", ["if False:"]),
+        ("py", "if a and not g(b):\n  yield", ["if False:"]),
+        ("py", "if a and g(b):\n  yield", ["if a:"]),
+        ("py", "if a or not g(b):\n  yield", ["if a:"]),
+        ("js", "if (a || b) { let c; }", ["if (false) { let c; }"]),
+        ("js", "if (a && !b) throw a;", ["if (a) throw a;"]),
+        ("py", "if not a:\n  return", ["if True:"]),
+        ("js", "if (a.length === 0) return [];", ["if (true) return [];"]),
+        ("js", "if (!a) return 5;", ["if (false) return 5;"]),
+        ("py", "return a or sys.version_info >= (3, 14)", ["return None"]),
         ("js", "return a === b;", ["return a !== b;"]),
         ("js", "const c = a ?? b;", ["const c = a;"]),
         ("js", "if (a) return b;\nelse b++;", ["if (false) return b;", "else ;"]),
@@ -112,6 +132,7 @@ def test_each_line_gets_its_likeliest_fault(extension, body, expected):
         ("py", "if a > b:\n  raise E  # pragma: no cover"),
         ("py", "@g(a + 1)\ndef h(c=a - 1): ..."),
         ("js", "console.log(a + b);\nthrow new Error(a > b);"),
+        ("js", "a.removeListener('end', b);\na.unpipe(b);\nif (b) clearTimeout(b);"),
         ("js", "const [c] = a.match(b) || [];"),
         ("js", "const c = g(a) || `Expected ${b}`;\nconst d = a ?? new Error('none');"),
         ("py", "c = a > math.log(b)\nd = time.monotonic() < b"),
@@ -137,6 +158,11 @@ def test_the_boundary_of_a_maximum_is_not_moved(extension, body):
     found = in_function(extension, body)
     assert found
     assert not any(">=" in line for line in found)
+
+
+def test_a_name_from_outside_the_functions_is_a_limit():
+    text = "const most = 3;\nfunction f(a, b) {\nconst c = a > most;\nconst d = a > b;\n}\n"
+    assert mutated_lines("a.js", text) == ["const c = a >= most;"]
 
 
 def test_a_logarithm_is_not_logging():

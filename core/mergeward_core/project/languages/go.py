@@ -128,6 +128,7 @@ _OPERATORS = Operators(
     other_result=_other_result,
     tripwire_statement='if true { panic("{marker}") }; {}',
     tripwire_expression='func() bool { panic("{marker}") }() && ({})',
+    failing=r"panic\(|return .{0,300}\b(?:[eE]rr|fmt\.Errorf)",
     compile_error=r"\[(?:build|setup) failed\]",
     skipped_functions=r"String|GoString|Error",
     skipped_calls=r"^(?:panic|print|println|make|errors\.New|fmt\.(?:Errorf|Print\w*)|[sk]log\.\w+"

@@ -200,13 +200,15 @@ _OPERATORS = Operators(
     other_result=_other_result,
     tripwire_statement=_THROW + " else {}",
     tripwire_expression="((() => { " + _THROW + " })(), {})",
+    failing=r"throw\b",
     compile_error=r"\bSyntaxError: |\bTS\d{4,5}\b|Transform failed",
     negations={**NEGATIONS, "===": "!==", "!==": "==="},
     values={"variable_declarator": "value"},
     skipped="throw_statement",
     skipped_functions=r"toString|inspect|\[.*(?:inspect|toStringTag).*\]",
     skipped_calls=r"^(?:super|assert(?:\.\w+)?|invariant|\w*Error(?:\.captureStackTrace)?"
-    r"|process\.(?:emitWarning|std(?:err|out)\.write))$",
+    r"|process\.(?:emitWarning|std(?:err|out)\.write)|clear(?:Timeout|Interval|Immediate))$"
+    r"|\.(?:remove(?:Event)?Listener|removeAllListeners|unpipe|unref)$",
     skipped_conditions=r"\bprocess\.(?:platform|versions?|env\.NODE_ENV)\b|\b__DEV__\b"
     r"|\btypeof (?:window|document|process|globalThis|self|Symbol|Buffer)\b",
 )

@@ -39,6 +39,7 @@ class Operators(NamedTuple):
     # Templates that raise an error with `{marker}` in it, and still compile wherever the original does.
     tripwire_statement: str
     tripwire_expression: str
+    failing: str  # matches the start of a statement that ends a function with an error
     compile_error: str  # searched in a runner's output
     negations: Mapping[str, str] = NEGATIONS
     arithmetic: Mapping[str, str] = ARITHMETIC
@@ -50,3 +51,7 @@ class Operators(NamedTuple):
     has_type_checker: bool = False  # which may be a step of the test script, apart from the tests
     declares_by_assigning: bool = False
     rejects_unused: bool = False  # names and imports, so a mutant must keep the code that it disables
+
+    @property
+    def connectives(self) -> tuple[str, ...]:
+        return self.conjunction, *self.disjunctions

@@ -117,6 +117,7 @@ _OPERATORS = Operators(
     # `except Exception` lets it through.
     tripwire_statement="raise BaseException('{marker}'); {}",
     tripwire_expression="(exec(\"raise BaseException('{marker}')\") or ({}))",
+    failing=r"raise\b",
     compile_error=r"\b(?:Syntax|Indentation)Error: ",
     negations={**NEGATIONS, "in": "not in", "not in": "in", "is": "is not", "is not": "is"},
     arithmetic={**ARITHMETIC, "//": "*"},

@@ -1,0 +1,173 @@
+"""Faults that change nothing, or seldom do. No test can catch those, so they would only be noise."""
+
+import re
+from functools import cached_property
+
+from tree_sitter import Node
+
+from mergeward_core.mutation.nodes import (
+    around,
+    condition_of,
+    operation,
+    outward,
+    parts_of,
+    statements_of,
+    text_of,
+    unwrapped,
+)
+from mergeward_core.project.languages.operators import Operators
+
+# No input lands exactly on a boundary that a clock or one of these functions gives.
+_INEXACT = re.compile(
+    r"\b(?:[mM]ath\.(?i:log\w*|exp|sqrt|random)|random\.random|time\.(?:time|monotonic|perf_counter|Since)"
+    r"|(?:Date|performance)\.now)\("
+)
+_LONGEST_EXPRESSION = 200
+_STORED = re.compile(r"(?P<cache>[\w.#]{1,200})(?:\[.{1,200}\] = |\.set\(.{1,200}, )(?P<value>\w{1,200})\)?")
+_PRESENT = re.compile(r"([\w.]{1,200}) (?:is not|!==?) (?:None|null|undefined|nil)")
+_LIMIT = re.compile(r"""-?[\d'"].*|len\(.*\)|.*\.#?\w+""")  # a literal, a size or a field
+_FLAG = re.compile(r"(?:not |!)?[\w.?#]{1,200}(?:\(\))?")
+_EMPTY = re.compile(r"(?:not |!)[\w.#]{1,200}|(?:len\([\w.]{1,200}\)|[\w.#]{1,200}\.length) ===? 0")
+_EMPTY_RETURN = re.compile(r"""return(?: (?:\[\]|\{\}|\(\)|""|''))?;?""")
+
+
+class Equivalence:
+    """For one file. `functions` are the kinds of node that define one."""
+
+    def __init__(self, root: Node, operators: Operators, functions: list[str]) -> None:
+        self._root, self._operators, self._functions = root, operators, functions
+
+    def of_boundary(self, comparison: Node, left: Node, right: Node) -> bool:
+        if _INEXACT.search(text_of(comparison)[:_LONGEST_EXPRESSION]):
+            return True
+        if self._keeps_result(comparison, left, right) or self._bounds_loop(comparison, right):
+            return True
+        # Two computed values, such as positions, mostly cannot meet, or get the same result either way.
+        return not (self._is_limit(left) or self._is_limit(right) or self._is_decisive(comparison))
+
+    def _is_limit(self, operand: Node) -> bool:
+        text = text_of(operand)[:_LONGEST_EXPRESSION]
+        return bool(_LIMIT.fullmatch(text)) or text.isupper() or text in self._outer_names
+
+    @cached_property
+    def _outer_names(self) -> set[str]:
+        """Those that the file uses outside its functions, such as constants."""
+        names, waiting = set(), [self._root]
+        while waiting:
+            node = waiting.pop()
+            if node.type == "identifier":
+                names.add(text_of(node))
+            elif node.type not in self._functions:
+                waiting += node.named_children
+        return names
+
+    def _is_decisive(self, node: Node) -> bool:
+        """Whether the answer that it is part of is returned, ends a loop, or leads to an error."""
+        owner = self._owner(node)
+        if owner.type in ("return_statement", *self._functions, *self._operators.loops.split()):
+            return True
+        branch = statements_of(owner.child_by_field_name("consequence"))
+        return bool(branch and re.match(self._operators.failing, text_of(branch[-1])))
+
+    def _owner(self, node: Node) -> Node:
+        """The nearest node around it that is no part of the same logical expression."""
+        for each in outward(node.parent):
+            found = operation(each, self._operators)
+            is_joined = found and found[1].type in self._operators.connectives
+            if not (is_joined or _is_negated(each) or unwrapped(each) != each):
+                return each
+        return node
+
+    def _keeps_result(self, comparison: Node, left: Node, right: Node) -> bool:
+        """Whether it picks the greater or smaller operand, so that either will do where they are equal."""
+        operands = {text_of(left), text_of(right)}
+        choice = around(comparison)
+        if condition_of(choice, self._operators) != comparison:
+            return False
+        if {text_of(unwrapped(part)) for part in parts_of(choice)} >= operands:  # a conditional expression
+            return True
+        body = statements_of(choice.child_by_field_name("consequence"))
+        if len(body) != 1:
+            return False
+        parts = parts_of(body[0])
+        if body[0].type == "return_statement":
+            others = statements_of(choice.child_by_field_name("alternative") or choice.next_named_sibling)
+            returned = (parts_of(each) for each in [*body, *others] if each.type == "return_statement")
+            return {text_of(part) for values in returned for part in values} == operands
+        assignment = parts[0] if body[0].type == "expression_statement" else body[0]
+        is_plain = any(child.type == "=" for child in assignment.children)
+        return is_plain and {text_of(part) for part in parts_of(assignment)} == operands
+
+    def _bounds_loop(self, comparison: Node, right: Node) -> bool:
+        """JavaScript reads `undefined` past an array's end, which mostly changes nothing."""
+        return around(comparison).type in self._operators.loops.split() and text_of(right).endswith(".length")
+
+    def is_shortcut(self, condition: Node, last: Node) -> bool:
+        """Whether a guard returns the value that it asks about, one from a cache, or nothing for nothing."""
+        if _EMPTY_RETURN.fullmatch(text_of(last)) and _EMPTY.fullmatch(text_of(condition)):
+            return True
+        values = parts_of(last) if last.type == "return_statement" else []
+        returned = re.match(r"([\w.#]++)(?:$|\[)", text_of(values[0])) if values else None
+        is_constant = bool(values) and values[0].type in ("true", "false")
+        return bool(returned and not is_constant and _uses(returned[1], text_of(condition)))
+
+    def fills_cache(self, statement: Node) -> bool:
+        """As the last of `x = cache.get(key)`, `if not x:` and `cache[key] = x`, which only saves time."""
+        stored = _STORED.fullmatch(text_of(statement))
+        guards = (each for each in outward(statement) if each.type == "if_statement")
+        if not (stored and (guard := next(guards, None))):
+            return False
+        lookup = rf"(?<![\w.]){stored['value']} = {re.escape(stored['cache'])}(?:\.get\(|\[)"
+        return bool(re.search(lookup, text_of(guard.prev_named_sibling)))
+
+    def of_operand(self, node: Node, sign: Node, operand: Node) -> bool:
+        is_loop = around(node).type in self._operators.loops.split()
+        if is_loop and _PRESENT.fullmatch(text_of(operand)):  # the loop mostly ends before the chain does
+            return True
+        if self._guards_later_operand(node) or self._passes_absence_on(node, operand):
+            return True
+        return self._is_precaution(node, sign, operand) and not self._is_decisive(node)
+
+    def _is_precaution(self, node: Node, sign: Node, operand: Node) -> bool:
+        """A flag, or a check that something is not so already, mostly follows from the code around it."""
+        is_flag = bool(_FLAG.fullmatch(text_of(operand)))
+        if sign.type == self._operators.conjunction:
+            return is_flag or _is_negated(operand)
+        return is_flag and self._owner(node).type in self._operators.conditions
+
+    def _guards_later_operand(self, node: Node) -> bool:
+        """In `a and b and c`, `b` mostly makes it safe to ask `c`, or follows from `a`."""
+        inner, outer = (operation(each, self._operators) for each in (node, node.parent or node))
+        if not inner or inner[1].type != self._operators.conjunction:
+            return False
+        return outer[0] == node and outer[1].type == inner[1].type if outer else _only_asks_more(around(node))
+
+    def _passes_absence_on(self, conjunction: Node, operand: Node) -> bool:
+        """Whether the operand keeps None from a call, where None mostly stands for the default."""
+        present = _PRESENT.fullmatch(text_of(operand))
+        choice = around(conjunction)
+        if not present or condition_of(choice, self._operators) != conjunction:
+            return False
+        body = text_of(choice.child_by_field_name("consequence"))
+        uses = _uses(present[1], body)
+        return bool(uses) and all(
+            body[: use.start()].endswith(("(", ", ", "=")) and body.startswith((")", ","), use.end())
+            for use in uses
+        )
+
+
+def _is_negated(node: Node) -> bool:
+    return node.child_count == 2 and node.children[0].type in ("not", "!")
+
+
+def _only_asks_more(choice: Node) -> bool:
+    """Whether it is an `if` that holds nothing but another `if`, and perhaps variables for that."""
+    *before, last = statements_of(choice.child_by_field_name("consequence")) or [choice]
+    is_nested = (
+        last != choice and last.type == "if_statement" and not choice.child_by_field_name("alternative")
+    )
+    return is_nested and all(each.type.endswith("_declaration") for each in before)
+
+
+def _uses(name: str, text: str) -> list[re.Match[str]]:
+    return list(re.finditer(rf"(?<![\w.]){re.escape(name)}(?!\w)", text))
