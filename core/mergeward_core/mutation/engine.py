@@ -179,7 +179,8 @@ class _Engine:
         else:
             return
         can_remove = node.parent and (node.parent.type in self._blocks or not operators.rejects_unused)
-        if can_remove and not self._equivalence.fills_cache(inner):
+        is_idle = self._equivalence.fills_cache(inner) or self._equivalence.starts_field(inner, function)
+        if can_remove and not is_idle:
             yield _Fault(
                 Operator.REMOVED_STATEMENT,
                 words,

@@ -17,10 +17,10 @@ from mergeward_core.mutation.nodes import (
 )
 from mergeward_core.project.languages.operators import Operators
 
-# No input lands exactly on a boundary that a clock or one of these functions gives.
+# No input lands exactly on a boundary that a clock, one of these functions or a reciprocal gives.
 _INEXACT = re.compile(
     r"\b(?:[mM]ath\.(?i:log\w*|exp|sqrt|random)|random\.random|time\.(?:time|monotonic|perf_counter|Since)"
-    r"|(?:Date|performance)\.now)\("
+    r"|(?:Date|performance)\.now)\(|^1 / "
 )
 _LONGEST_EXPRESSION = 200
 _STORED = re.compile(r"(?P<cache>[\w.#]{1,200})(?:\[.{1,200}\] = |\.set\(.{1,200}, )(?P<value>\w{1,200})\)?")
@@ -28,6 +28,9 @@ _PRESENT = re.compile(r"([\w.]{1,200}) (?:is not|!==?) (?:None|null|undefined|ni
 _LIMIT = re.compile(r"""-?[\d'"].*|len\(.*\)|.*\.#?\w+""")  # a literal, a size or a field
 _FLAG = re.compile(r"(?:not |!)?[\w.?#]{1,200}(?:\(\))?")
 _EMPTY = re.compile(r"(?:not |!)[\w.#]{1,200}|(?:len\([\w.]{1,200}\)|[\w.#]{1,200}\.length) ===? 0")
+_PRIVATE_START = re.compile(
+    r"(?:(?:self|this)\.[_#]\w{1,200} = ){1,9}(?:-?\d|None|null|undefined|[fF]alse|\[\]|\{\})"
+)
 _EMPTY_RETURN = re.compile(r"""return(?: (?:\[\]|\{\}|\(\)|""|''))?;?""")
 
 
@@ -120,13 +123,32 @@ class Equivalence:
         lookup = rf"(?<![\w.]){stored['value']} = {re.escape(stored['cache'])}(?:\.get\(|\[)"
         return bool(re.search(lookup, text_of(guard.prev_named_sibling)))
 
+    def starts_field(self, assignment: Node, function: Node) -> bool:
+        """Without a private field's first value, either any test fails or no code reads that value."""
+        is_constructor = text_of(function.child_by_field_name("name")) in ("__init__", "constructor")
+        return is_constructor and bool(_PRIVATE_START.fullmatch(text_of(assignment)))
+
     def of_operand(self, node: Node, sign: Node, operand: Node) -> bool:
         is_loop = around(node).type in self._operators.loops.split()
         if is_loop and _PRESENT.fullmatch(text_of(operand)):  # the loop mostly ends before the chain does
             return True
         if self._guards_later_operand(node) or self._passes_absence_on(node, operand):
             return True
-        return self._is_precaution(node, sign, operand) and not self._is_decisive(node)
+        if self._is_precaution(node, sign, operand) and not self._is_decisive(node):
+            return True
+        return self._repeats_earlier_branch(node, operand)
+
+    def _repeats_earlier_branch(self, node: Node, operand: Node) -> bool:
+        """As in `if a and b != c: … elif a and b == c:`, where the first condition has settled it."""
+        found, choice = operation(operand, self._operators), self._owner(node)
+        opposite = found and self._operators.negations.get(found[1].type)
+        earlier = choice.parent and (
+            choice.parent.parent if choice.parent.type == "else_clause" else choice.parent
+        )
+        if not (found and opposite and earlier and choice.type in self._operators.conditions):
+            return False
+        asked = text_of(condition_of(earlier, self._operators))
+        return f"{text_of(found[0])} {opposite} {text_of(found[2])}" in asked
 
     def _is_precaution(self, node: Node, sign: Node, operand: Node) -> bool:
         """A flag, or a check that something is not so already, mostly follows from the code around it."""

@@ -39,12 +39,10 @@ class Skipping:
         """Whether nothing in it is mutated."""
         if node.type in self._kinds or self._is_skipped_call(node) or self._is_message(node):
             return True
-        if node.type in self._operators.binary.split() and self._compares_platform(node):
-            return True
         name = node.child_by_field_name("name") if node.child_by_field_name("body") else None
         if name and re.fullmatch(self._operators.skipped_functions, text_of(name)):
             return True
-        return self._only_reports(node)
+        return self._only_reports(node) or self._compares_platform(node)
 
     def skips_condition(self, condition: Node) -> bool:
         """One about the platform has the same answer in every test, as has one whose branch is excluded."""
@@ -58,13 +56,15 @@ class Skipping:
         """Text or an error as a fallback is a message. An empty one, `|| []`, is for the type checker."""
         is_error = operand.type == "new_expression" and self._is_skipped_call(operand)
         is_fallback = is_error or operand.type in self._strings or text_of(operand) in ("[]", "{}", "()")
-        return is_fallback or self._compares_platform(operand)
+        return is_fallback or self._asks_platform(operand)
 
     def _compares_platform(self, node: Node) -> bool:
-        found, pattern = operation(node, self._operators), self._operators.skipped_conditions
-        if not (found and pattern) or found[1].type in self._operators.connectives:
-            return False
-        return bool(re.match(pattern, text_of(found[0])))
+        found = operation(node, self._operators)
+        return bool(found and found[1].type not in self._operators.connectives and self._asks_platform(node))
+
+    def _asks_platform(self, node: Node) -> bool:
+        pattern = self._operators.skipped_conditions
+        return bool(pattern and re.match(pattern, text_of(node)))
 
     def _is_skipped_call(self, node: Node) -> bool:
         if node.type == "expression_statement":
