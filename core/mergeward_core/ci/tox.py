@@ -116,7 +116,8 @@ class Tox:
         posargs = arguments[arguments.index("--") + 1 :] if "--" in arguments else []
         settings = self.sections.get("testenv", {}) | self._named.get(name, {})
         factors = {*name.split("-"), "linux", "py" + version.replace(".", "")}
-        values = _Values(self, name, factors, posargs, dict(call.env))
+        # tox gives all processes one seed, and pytest-xdist's workers may need that to collect alike.
+        values = _Values(self, name, factors, posargs, {"PYTHONHASHSEED": "1", **call.env})
         for line in values.lines(settings.get("setenv", "")):
             variable, equals, value = line.partition("=")
             if equals:

@@ -246,8 +246,9 @@ def test_task_runners_are_followed_to_the_tests(files):
     recipe = suite_of(PYTHON | files).recipe
     assert recipe.installs == (("requirement", "six"), ("requirement", "Django<6"))
     assert [step.text for step in recipe.preparing] == ["python prepare.py"]
+    seed = (("PYTHONHASHSEED", "1"),) if "tox" in str(files) else ()
     assert [(step.text, step.env) for step in recipe.tests] == [
-        ("python -m pytest tests", (("MODE", "quick"),))
+        ("python -m pytest tests", (*seed, ("MODE", "quick")))
     ]
 
 
