@@ -54,6 +54,14 @@ def test_mocha_ends_where_a_failed_test_left_a_timer(bench):
     assert [case.outcome for case in measured.cases] == ["failed"]
 
 
+@pytest.mark.parametrize(("runner", "version"), [("jest", "29"), ("mocha", "11")])
+def test_a_test_sees_only_the_projects_own_arguments(bench, runner, version):
+    check = 'require("assert").equal(process.argv.slice(2).join(), "--no-color")'
+    test = f'it("a fee", () => {FEE_CHECK});\nit("parses", () => {check});\n'
+    files = node_project(package(f"{runner} --no-color", {runner: version}), test)
+    assert [case.outcome for case in bench.run(files).cases] == ["passed", "passed"]
+
+
 def test_pnpm_12_gets_its_native_program(bench):
     check = 'require("is-number");\n' + NODE_TEST
     script = 'node --test && head -c 4 "$(command -v pnpm)" | grep -q ELF'

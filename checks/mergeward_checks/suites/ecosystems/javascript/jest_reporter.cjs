@@ -6,6 +6,12 @@ const write = (file, titles, trace) => {
   appendFileSync(`${__dirname}/failed`, `${line}\n`);
 };
 
+// Where Jest starts no workers, the tests of a command-line program would parse our flags.
+const { argv } = process;
+const first = argv.findIndex((word) => /^--coverage(=false)?$/.test(word));
+const end = argv.includes("--") ? argv.findIndex((word) => word.startsWith("--outputFile=")) + 1 : argv.length;
+if (first > 0) argv.splice(first, end - first);
+
 module.exports = class {
   onTestCaseResult(test, { status, ancestorTitles, title, failureMessages }) {
     if (status === "failed") write(test.path, [...ancestorTitles.filter(Boolean), title], failureMessages.join("\n"));

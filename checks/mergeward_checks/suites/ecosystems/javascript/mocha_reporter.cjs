@@ -5,6 +5,10 @@ const { reporters, Suite } = require(require.resolve("mocha", { paths }));
 const [{ setTimeout }, { exit }] = [global, process]; // before a test can mock them
 const stopsAtFailure = existsSync(`${__dirname}/stop-at-failure`);
 
+// The tests of a command-line program would parse our flags.
+const ours = process.argv.indexOf(`--reporter=${__filename}`);
+if (ours > 0) process.argv.splice(ours, /^--grep=\^\(/.test(process.argv[ours + 1]) ? 2 : 1);
+
 // The module whose top level is running.
 function loadingFile() {
   const { prepareStackTrace, stackTraceLimit } = Error;
