@@ -4,13 +4,14 @@
 2. Each mutant meets those tests in one or two batches, each of which has first passed unmutated.
 3. What they miss meets the whole suite.
 4. A survivor's own tripwire proves that the tests see the edit, and names them.
+5. Its probes may show that it is probably equivalent to the original.
 """
 
 import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from mergeward_checks.mutation.bench import Batch, Bench, OutOfTime, TimedRun
@@ -36,6 +37,9 @@ class Finding(NamedTuple):
 
 
 _NOT_COMPILED = Finding("not_tried", "It does not compile.")
+_EQUIVALENT = Finding(
+    "equivalent", "The tests check this condition, and pass in a case where the fault changes it."
+)
 
 
 @dataclass(frozen=True)
@@ -75,14 +79,28 @@ class SuiteTrials:
                         continue
                     yield mutant, Finding("unconfirmed")
                     if mutant in self._passed_whole:
-                        yield mutant, self._survivor(mutant, located)
+                        yield from self._confirmed([mutant], located)
                     else:
                         missed.append(mutant)
             # A test that runs one of their lines has met that mutant alone, so none can hide another here.
             if len(missed) > 1 and self._lacks_time_for(len(missed)):
                 self._whole_suite(missed)
-            for mutant in missed:
-                yield mutant, self._whole_suite([mutant]) or self._survivor(mutant, located)
+            yield from self._confirmed(missed, located)
+
+    def _confirmed(self, missed: Sequence[Mutant], located: TimedRun) -> Iterator[tuple[Mutant, Finding]]:
+        survivors = []
+        for mutant in missed:
+            finding = self._whole_suite([mutant]) or self._survivor(mutant, located)
+            yield mutant, finding
+            survivors += [mutant] * (finding.fate == "survived")
+        yield from ((mutant, _EQUIVALENT) for mutant in survivors if self._seems_equivalent(mutant))
+
+    def _seems_equivalent(self, mutant: Mutant) -> bool:
+        """Only a failed test counts, since a negated condition may hang tests that check nothing."""
+        if not mutant.probes or mutant in self._at_start:
+            return False
+        findings = (self._first_tests(replace(mutant, edit=edit)) for edit in mutant.probes)
+        return all(finding and finding.tests for finding in findings)
 
     def _lacks_time_for(self, whole_runs: int) -> bool:
         return self._bench.budget.left < 1.5 * whole_runs * self._whole_seconds

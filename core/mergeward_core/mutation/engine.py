@@ -20,6 +20,7 @@ from mergeward_core.mutation.nodes import (
     text_of,
     unwrapped,
 )
+from mergeward_core.mutation.probing import probes_of
 from mergeward_core.mutation.skipping import Skipping
 from mergeward_core.project.languages.operators import BOUNDARIES, Operators
 from mergeward_core.project.syntax.source import Source
@@ -97,9 +98,10 @@ class _Engine:
             return None
         tripwire = self._tripwire(condition_of(node, self._operators) or node, function, marker(path, line))
         span = function.start_byte, function.end_byte
-        return (
-            Mutant(path, line, fault.operator, fault.words, fault.edit, tripwire, span) if tripwire else None
-        )
+        is_subtle = fault.operator in (Operator.BOUNDARY, Operator.DROPPED_OPERAND)
+        probes = probes_of(node, self._operators, marker(path, line)) if is_subtle else None
+        mutant = Mutant(path, line, fault.operator, fault.words, fault.edit, tripwire, span, probes)
+        return mutant if tripwire else None
 
     def _faults(self, node: Node, function: Node) -> Iterator[_Fault]:
         if found := operation(node, self._operators):

@@ -8,8 +8,10 @@ from tree_sitter import Node
 from mergeward_core.mutation.nodes import (
     around,
     condition_of,
+    is_negated,
     operation,
     outward,
+    owner_of,
     parts_of,
     statements_of,
     text_of,
@@ -66,20 +68,11 @@ class Equivalence:
 
     def _is_decisive(self, node: Node) -> bool:
         """Whether the answer that it is part of is returned, ends a loop, or leads to an error."""
-        owner = self._owner(node)
+        owner = owner_of(node, self._operators)
         if owner.type in ("return_statement", *self._functions, *self._operators.loops.split()):
             return True
         branch = statements_of(owner.child_by_field_name("consequence"))
         return bool(branch and re.match(self._operators.failing, text_of(branch[-1])))
-
-    def _owner(self, node: Node) -> Node:
-        """The nearest node around it that is no part of the same logical expression."""
-        for each in outward(node.parent):
-            found = operation(each, self._operators)
-            is_joined = found and found[1].type in self._operators.connectives
-            if not (is_joined or _is_negated(each) or unwrapped(each) != each):
-                return each
-        return node
 
     def _keeps_result(self, comparison: Node, left: Node, right: Node) -> bool:
         """Whether it picks the greater or smaller operand, so that either will do where they are equal."""
@@ -140,7 +133,7 @@ class Equivalence:
 
     def _repeats_earlier_branch(self, node: Node, operand: Node) -> bool:
         """As in `if a and b != c: … elif a and b == c:`, where the first condition has settled it."""
-        found, choice = operation(operand, self._operators), self._owner(node)
+        found, choice = operation(operand, self._operators), owner_of(node, self._operators)
         opposite = found and self._operators.negations.get(found[1].type)
         earlier = choice.parent and (
             choice.parent.parent if choice.parent.type == "else_clause" else choice.parent
@@ -154,8 +147,8 @@ class Equivalence:
         """A flag, or a check that something is not so already, mostly follows from the code around it."""
         is_flag = bool(_FLAG.fullmatch(text_of(operand)))
         if sign.type == self._operators.conjunction:
-            return is_flag or _is_negated(operand)
-        return is_flag and self._owner(node).type in self._operators.conditions
+            return is_flag or is_negated(operand)
+        return is_flag and owner_of(node, self._operators).type in self._operators.conditions
 
     def _guards_later_operand(self, node: Node) -> bool:
         """In `a and b and c`, `b` mostly makes it safe to ask `c`, or follows from `a`."""
@@ -176,10 +169,6 @@ class Equivalence:
             body[: use.start()].endswith(("(", ", ", "=")) and body.startswith((")", ","), use.end())
             for use in uses
         )
-
-
-def _is_negated(node: Node) -> bool:
-    return node.child_count == 2 and node.children[0].type in ("not", "!")
 
 
 def _only_asks_more(choice: Node) -> bool:

@@ -27,6 +27,13 @@ class Edit(NamedTuple):
     text: str
 
 
+class Probes(NamedTuple):
+    """If tests fail under each, they reach a case that the fault changes, and check that condition."""
+
+    where_it_differs: Edit  # raises an error in that case, and changes nothing else
+    negated: Edit
+
+
 @dataclass(frozen=True)
 class Mutant:
     path: str
@@ -37,6 +44,7 @@ class Mutant:
     # Makes the code raise an error where the fault would be, so the tests that fail are those that run it.
     tripwire: tuple[Edit, ...]
     function: tuple[int, int]  # the offsets of the innermost one around it
+    probes: Probes | None = None
 
 
 def marker(path: str, line: int) -> str:

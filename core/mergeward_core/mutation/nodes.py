@@ -1,6 +1,7 @@
 """Questions about a node that every grammar answers in the same way."""
 
 from collections.abc import Iterator
+from itertools import takewhile
 
 from tree_sitter import Node
 
@@ -52,6 +53,29 @@ def statements_of(body: Node | None) -> list[Node]:
 def around(node: Node) -> Node:
     """The nearest node around it, parentheses aside."""
     return next(each for each in outward(node.parent) if each.type != "parenthesized_expression")
+
+
+def is_negated(node: Node) -> bool:
+    return node.child_count == 2 and node.children[0].type in ("not", "!")
+
+
+def enclosing_logic(node: Node, operators: Operators) -> list[Node]:
+    """The nodes around it that belong to the same logical expression, from the innermost."""
+
+    def is_logic(each: Node) -> bool:
+        found = operation(each, operators)
+        return (
+            bool(found and found[1].type in operators.connectives)
+            or is_negated(each)
+            or unwrapped(each) != each
+        )
+
+    return list(takewhile(is_logic, outward(node.parent)))
+
+
+def owner_of(node: Node, operators: Operators) -> Node:
+    """The node that takes the answer of the logical expression that this one is part of."""
+    return [node, *enclosing_logic(node, operators)][-1].parent or node
 
 
 def outward(node: Node | None) -> Iterator[Node]:

@@ -9,7 +9,8 @@ from mergeward_core.results.result import TestsResult
 
 MUTATION = "mutation"  # the key of its Check Run and its log
 # An unconfirmed mutant has passed the tests that run its line, and is not yet known to survive.
-Fate = Literal["caught", "survived", "unconfirmed", "not_tried"]
+# An equivalent one has passed tests that check its condition and reach a case where the fault changes that.
+Fate = Literal["caught", "survived", "equivalent", "unconfirmed", "not_tried"]
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class Trial:
 
     @property
     def is_decided(self) -> bool:
-        return self.fate in ("caught", "survived")
+        return self.fate in ("caught", "survived", "equivalent")
 
 
 @dataclass(frozen=True)

@@ -35,6 +35,8 @@ def mutation_title(result: MutationResult) -> str:
         return f"{cause(result.problem)} ({tried})" if result.possible else cause(result.problem)
     if unconfirmed := sum(trial.fate == "unconfirmed" for trial in result.trials):
         return f"The time ran out with {count(unconfirmed, 'fault')} not caught so far ({tried})"
+    if equivalent := sum(trial.fate == "equivalent" for trial in result.trials):
+        return f"No test catches {count(equivalent, 'fault')} that probably cannot change a result ({tried})"
     return f"The tests caught every fault ({tried})" if result.tried else f"Nothing is known ({tried})"
 
 
@@ -51,7 +53,11 @@ def run_by(trial: Trial, most: int = 3) -> str:
 
 def fate_of(trial: Trial) -> str:
     """Of a mutant that did not survive."""
-    others = {"caught": "Caught", "unconfirmed": "Not caught by the first tests, and not confirmed"}
+    others = {
+        "caught": "Caught",
+        "equivalent": "Not caught, and probably equal to the original",
+        "unconfirmed": "Not caught by the first tests, and not confirmed",
+    }
     word = others.get(trial.fate, "Not tried" if trial.why else "Waiting")
     return f"{word}. {trial.why}".strip()
 
@@ -144,6 +150,6 @@ def _terminal_lines(result: MutationResult) -> Iterator[Line]:
         yield from (Line(f"  - {trial.before}", RED), Line(f"  + {trial.after}", GREEN))
         yield from [Line(f"  {run_by(trial)}", DIM)] * bool(trial.tests)
     for trial in result.trials:
-        if not trial.is_decided:
+        if trial.fate not in ("caught", "survived"):
             yield Line(f"{trial.path}:{trial.line}: {fate_of(trial)}", DIM)
     yield from (Line(note, DIM) for note in mutation_notes(result))

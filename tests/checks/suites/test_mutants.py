@@ -121,6 +121,23 @@ def test_a_line_that_runs_on_import_does_not_hide_which_tests_run_the_others(pro
     assert [(trial.fate, trial.test_count) for trial in result.trials] == [("survived", 1), ("survived", 0)]
 
 
+PRICE = "def price(amount):\n    return 2 * FREE - amount if amount > FREE else amount + 0\n"
+
+
+@pytest.mark.parametrize(
+    ("lines", "fate"),
+    [
+        (["assert price(60) == 40", "assert price(50) == 50"], "equivalent"),
+        (["assert price(60) == 40", "assert price(40) == 40"], "survived"),
+        (["price(60)", "price(50)"], "survived"),
+    ],
+    ids=["checked and reached", "not reached", "not checked"],
+)
+def test_a_survivor_is_not_shown_where_the_tests_suggest_that_it_is_equivalent(project, lines, fate):
+    result = project.mutate(SHOP, cart(PRICE) | checks("price", *lines))
+    assert (fates(result), result.all_caught) == ({4: fate}, False)
+
+
 def test_pytest_runs_only_the_fastest_covering_tests_until_one_survives(project, monkeypatch):
     monkeypatch.setattr(trying, "_QUICK_TESTS", 0)
     tests = """\

@@ -1,6 +1,7 @@
 import ast
 import textwrap
 from dataclasses import replace
+from itertools import product
 
 import pytest
 
@@ -27,7 +28,8 @@ def mutated_lines(path, text, missing=frozenset()):
     assert source.outline.is_parsed
     mutants = mutants_in(source, set(range(1, len(source.lines))), missing)
     tripwires = [edit for each in mutants for edit in each.tripwire]
-    for edits in (tripwires, *([each.edit] for each in mutants)):
+    single = [edit for each in mutants for edit in (each.edit, *(each.probes or ()))]
+    for edits in (tripwires, *([edit] for edit in single)):
         code = edited(source.code, edits).decode()
         assert Source.of_text(path, code).outline.is_parsed, code
         if path.endswith(".py"):
@@ -203,6 +205,38 @@ def test_a_tripwire_raises_only_where_its_code_runs():
     names["f"](None)
     with pytest.raises(BaseException, match=marker("a.py", 4)):
         names["f"](1)
+
+
+@pytest.mark.parametrize(
+    "condition",
+    ["a > 1", "not b <= 1", "0 < a < 2", "a and b == 1", "a or b == 1", "a == 2 or (b and a == 1)"],
+)
+def test_a_probe_raises_exactly_where_the_fault_changes_the_answer(condition):
+    source = Source.of_text("a.py", f"def f(a, b):\n    if {condition}:\n        return 1\n")
+    [mutant] = mutants_in(source, {2})
+
+    def answers(*edits):
+        names = {}
+        exec(edited(source.code, edits), names)
+        for a, b in product(range(3), repeat=2):
+            try:
+                yield names["f"](a, b)
+            except BaseException as error:
+                yield str(error)
+
+    expected = [
+        old if old == new else marker("a.py", 2)
+        for old, new in zip(answers(), answers(mutant.edit), strict=True)
+    ]
+    assert marker("a.py", 2) in expected
+    assert list(answers(mutant.probes.where_it_differs)) == expected
+    assert list(answers(mutant.probes.negated)) != list(answers())
+
+
+@pytest.mark.parametrize("body", ["return a.pop() > 1", "return a > 1 and b", "return a or g(b)"])
+def test_no_probe_repeats_a_call_or_judges_what_does_not_settle_a_condition(body):
+    [mutant] = mutants_in(Source.of_text("a.py", f"def f(a, b):\n    {body}\n"), {2})
+    assert mutant.probes is None
 
 
 def chosen(files, covered=None, added=None):

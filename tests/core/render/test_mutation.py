@@ -33,6 +33,15 @@ def test_it_is_green_only_where_something_was_tried_and_all_of_that_was_caught()
     assert {conclusion("not_tried"), conclusion("caught", problem=Problem("No control"))} == {"neutral"}
 
 
+def test_a_mutant_that_seems_equivalent_is_listed_and_neither_shown_nor_counted_as_caught():
+    result = MutationResult((trial(1, "caught"), trial(2, "equivalent")), 2)
+    report = mutation_report(result, SUBJECT)
+    assert (report.conclusion, report.annotations) == ("neutral", ())
+    assert report.title.startswith("No test catches 1 fault that probably cannot change a result")
+    assert "probably equal to the original" in report.summary
+    assert render_comment(Verdict(), SUBJECT, mutation=result) == render_comment(Verdict(), SUBJECT)
+
+
 def test_source_and_names_stay_text():
     survivor = trial(1, "survived", "a > '```' + b", tests=("`@all` <img>",), test_count=1)
     comment = render_comment(Verdict(), SUBJECT, mutation=MutationResult((survivor,), 1))

@@ -41,6 +41,7 @@ class Operators(NamedTuple):
     tripwire_expression: str
     failing: str  # matches the start of a statement that ends a function with an error
     compile_error: str  # searched in a runner's output
+    negation: str = "!"  # the operator
     negations: Mapping[str, str] = NEGATIONS
     arithmetic: Mapping[str, str] = ARITHMETIC
     values: Mapping[str, str] = {}  # by kind, the field of an expression that no statement can go before

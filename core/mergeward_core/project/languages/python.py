@@ -119,6 +119,7 @@ _OPERATORS = Operators(
     tripwire_expression="(exec(\"raise BaseException('{marker}')\") or ({}))",
     failing=r"raise\b",
     compile_error=r"\b(?:Syntax|Indentation)Error: ",
+    negation="not ",
     negations={**NEGATIONS, "in": "not in", "not in": "in", "is": "is not", "is not": "is"},
     arithmetic={**ARITHMETIC, "//": "*"},
     values={"for_statement": "right", "with_item": "value", "match_statement": "subject"},
