@@ -10,7 +10,7 @@ from tree_sitter import Node
 
 from mergeward_core.base.text import encodable
 from mergeward_core.mutation.equivalence import Equivalence
-from mergeward_core.mutation.mutant import Edit, Mutant, Operator, marker
+from mergeward_core.mutation.mutant import Edit, Mutant, Operator, Probes, marker
 from mergeward_core.mutation.nodes import (
     condition_of,
     operation,
@@ -20,7 +20,7 @@ from mergeward_core.mutation.nodes import (
     text_of,
     unwrapped,
 )
-from mergeward_core.mutation.probing import probes_of
+from mergeward_core.mutation.probing import probes_of_constant, probes_of_operation
 from mergeward_core.mutation.skipping import Skipping
 from mergeward_core.project.languages.operators import BOUNDARIES, Operators
 from mergeward_core.project.syntax.source import Source
@@ -31,6 +31,7 @@ _MAX_DEPTH = 100
 _NAME = re.compile(rb"(?<![\w.])\w++")
 _NEUTRAL_OPERANDS = {"+": "0", "-": "0", "*": "1", "/": "1", "//": "1"}
 _BRANCHING = ("if_statement", "elif_clause")
+_CHOOSING = ("conditional_expression", "ternary_expression")
 
 
 class _Fault(NamedTuple):
@@ -98,10 +99,18 @@ class _Engine:
             return None
         tripwire = self._tripwire(condition_of(node, self._operators) or node, function, marker(path, line))
         span = function.start_byte, function.end_byte
-        is_subtle = fault.operator in (Operator.BOUNDARY, Operator.DROPPED_OPERAND)
-        probes = probes_of(node, self._operators, marker(path, line)) if is_subtle else None
+        probes = self._probes(fault.operator, node, marker(path, line))
         mutant = Mutant(path, line, fault.operator, fault.words, fault.edit, tripwire, span, probes)
         return mutant if tripwire else None
+
+    def _probes(self, operator: Operator, node: Node, text: str) -> Probes | None:
+        """None for a branch that is switched off: that tests run it and pass without it is the gap itself."""
+        if operator in (Operator.BOUNDARY, Operator.DROPPED_OPERAND):
+            return probes_of_operation(node, self._operators, text)
+        condition = condition_of(node, self._operators)
+        if condition and node.type in _CHOOSING:
+            return probes_of_constant(condition, self._telling_value(node, condition), self._operators, text)
+        return None
 
     def _faults(self, node: Node, function: Node) -> Iterator[_Fault]:
         if found := operation(node, self._operators):

@@ -33,7 +33,7 @@ _EMPTY = re.compile(r"(?:not |!)[\w.#]{1,200}|(?:len\([\w.]{1,200}\)|[\w.#]{1,20
 _PRIVATE_START = re.compile(
     r"(?:(?:self|this)\.[_#]\w{1,200} = ){1,9}(?:-?\d|None|null|undefined|[fF]alse|\[\]|\{\})"
 )
-_EMPTY_RETURN = re.compile(r"""return(?: (?:\[\]|\{\}|\(\)|""|''))?;?""")
+_EMPTY_RETURN = re.compile(r"""return(?: (?:\[\]|\{\}|\(\)|b?""|b?''))?;?""")
 
 
 class Equivalence:
@@ -47,8 +47,13 @@ class Equivalence:
             return True
         if self._keeps_result(comparison, left, right) or self._bounds_loop(comparison, right):
             return True
+        if self._is_decisive(comparison):
+            return False
+        if text_of(right) in ("0", "1"):  # unless it rejects a value, it mostly guards an index
+            branch = statements_of(owner_of(comparison, self._operators).child_by_field_name("consequence"))
+            return not (branch and text_of(branch[-1]).lower().startswith("return false"))
         # Two computed values, such as positions, mostly cannot meet, or get the same result either way.
-        return not (self._is_limit(left) or self._is_limit(right) or self._is_decisive(comparison))
+        return not (self._is_limit(left) or self._is_limit(right))
 
     def _is_limit(self, operand: Node) -> bool:
         text = text_of(operand)[:_LONGEST_EXPRESSION]

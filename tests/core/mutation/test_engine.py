@@ -113,6 +113,8 @@ def in_function(extension, body, **options):
             ["pass", "pass"],
         ),
         ("py", "def clear(self):\n  self._a = 0", ["pass"]),
+        ("py", "if a > 0:\n  yield", ["if False:"]),
+        ("js", "if (a < 0) return false;", ["if (a <= 0) return false;"]),
         ("js", "return a === b;", ["return a !== b;"]),
         ("js", "const c = a ?? b;", ["const c = a;"]),
         ("js", "if (a) return b;\nelse b++;", ["if (false) return b;", "else ;"]),
@@ -209,10 +211,11 @@ def test_a_tripwire_raises_only_where_its_code_runs():
 
 @pytest.mark.parametrize(
     "condition",
-    ["a > 1", "not b <= 1", "0 < a < 2", "a and b == 1", "a or b == 1", "a == 2 or (b and a == 1)"],
+    ["a >= 2", "not b < 2", "0 < a < 2", "a and b == 1", "a or b == 1", "a == 2 or (b and a == 1)", "a == b"],
 )
-def test_a_probe_raises_exactly_where_the_fault_changes_the_answer(condition):
-    source = Source.of_text("a.py", f"def f(a, b):\n    if {condition}:\n        return 1\n")
+@pytest.mark.parametrize("otherwise", ["2", "None"])
+def test_a_probe_raises_exactly_where_the_fault_changes_the_answer(condition, otherwise):
+    source = Source.of_text("a.py", f"def f(a, b):\n    return 1 if {condition} else {otherwise}\n")
     [mutant] = mutants_in(source, {2})
 
     def answers(*edits):
