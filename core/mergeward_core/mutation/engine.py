@@ -151,6 +151,8 @@ class _Engine:
     def _of_condition(self, node: Node, condition: Node) -> Iterator[_Fault]:
         if node.type in self._operators.loops.split() or text_of(condition).lower() in ("true", "false"):
             return
+        if self._equivalence.of_condition(node):
+            return
         value = self._telling_value(node, condition)
         words = f"{_quoted(condition)} is always {'true' if value else 'false'}"
         yield _Fault(

@@ -101,7 +101,22 @@ class Equivalence:
 
     def _bounds_loop(self, comparison: Node, right: Node) -> bool:
         """JavaScript reads `undefined` past an array's end, which mostly changes nothing."""
-        return around(comparison).type in self._operators.loops.split() and text_of(right).endswith(".length")
+        loop, end = around(comparison), text_of(right)
+        if loop.type not in self._operators.loops.split():
+            return False
+        earlier = loop.prev_named_sibling
+        nearby = f"{text_of(earlier and earlier.prev_named_sibling)} {text_of(earlier)}"
+        return end.endswith(".length") or bool(
+            re.search(rf"\b{re.escape(end)} = [\w.]++(?<=\.length)", nearby)
+        )
+
+    def of_condition(self, choice: Node) -> bool:
+        """Whether both branches are the same."""
+        taken, other = (
+            [text_of(each) for each in statements_of(choice.child_by_field_name(field))]
+            for field in ("consequence", "alternative")
+        )
+        return bool(taken) and taken == other
 
     def is_shortcut(self, condition: Node, last: Node) -> bool:
         """Whether a guard returns the value that it asks about, one from a cache, or nothing for nothing."""
@@ -134,7 +149,13 @@ class Equivalence:
             return True
         if self._is_precaution(node, sign, operand) and not self._is_decisive(node):
             return True
-        return self._repeats_earlier_branch(node, operand)
+        return self._repeats_earlier_branch(node, operand) or self._widens_shortcut(node, sign)
+
+    def _widens_shortcut(self, node: Node, sign: Node) -> bool:
+        branch = statements_of(around(node).child_by_field_name("consequence"))
+        return (
+            sign.type == self._operators.conjunction and bool(branch) and self.is_shortcut(node, branch[-1])
+        )
 
     def _repeats_earlier_branch(self, node: Node, operand: Node) -> bool:
         """As in `if a and b != c: … elif a and b == c:`, where the first condition has settled it."""
