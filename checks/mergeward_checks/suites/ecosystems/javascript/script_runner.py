@@ -76,9 +76,8 @@ class ScriptRunner:
         self.session, self.suite = steps.session, steps.suite
         self._planned = projects.planned_steps(self.session.layout, self.suite)
         self._command = CiStep("", "")  # the CI's test command that is running, if any
-        self._later_checks: set[str] = (
-            set()
-        )  # unknown programs that followed a runner, and passed with no test
+        # Unknown programs that followed the runners and passed with no test. They can catch no mutant.
+        self._later_checks: set[str] = set()
 
     @property
     def needs_c8(self) -> bool:
