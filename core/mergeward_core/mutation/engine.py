@@ -12,11 +12,11 @@ from mergeward_core.base.text import encodable
 from mergeward_core.mutation.equivalence import Equivalence
 from mergeward_core.mutation.mutant import Edit, Mutant, Operator, Probes, marker
 from mergeward_core.mutation.nodes import (
+    branch_of,
     condition_of,
     operation,
     outward,
     parts_of,
-    statements_of,
     text_of,
     unwrapped,
 )
@@ -163,7 +163,7 @@ class _Engine:
         """A branch is switched off, since taking it needlessly is mostly harmless."""
         if node.type not in _BRANCHING:  # an expression, or a comprehension's filter
             return text_of(parts_of(node)[-1]) not in ("None", "null", "undefined")
-        if not (body := statements_of(node.child_by_field_name("consequence"))):
+        if not (body := branch_of(node)):
             return False
         # That would change nothing where it only saves time, or the coverage report shows that it never runs.
         never_runs = self._source.line_of(body[0].start_byte) in self._missing

@@ -7,6 +7,7 @@ from tree_sitter import Node
 
 from mergeward_core.mutation.nodes import (
     around,
+    branch_of,
     condition_of,
     is_negated,
     operation,
@@ -50,7 +51,7 @@ class Equivalence:
         if self._is_decisive(comparison):
             return False
         if text_of(right) in ("0", "1"):  # unless it rejects a value, it mostly guards an index
-            branch = statements_of(owner_of(comparison, self._operators).child_by_field_name("consequence"))
+            branch = branch_of(owner_of(comparison, self._operators))
             return not (branch and text_of(branch[-1]).lower().startswith("return false"))
         # Two computed values, such as positions, mostly cannot meet, or get the same result either way.
         return not (self._is_limit(left) or self._is_limit(right))
@@ -76,7 +77,7 @@ class Equivalence:
         owner = owner_of(node, self._operators)
         if owner.type in ("return_statement", *self._functions, *self._operators.loops.split()):
             return True
-        branch = statements_of(owner.child_by_field_name("consequence"))
+        branch = branch_of(owner)
         return bool(branch and re.match(self._operators.failing, text_of(branch[-1])))
 
     def _keeps_result(self, comparison: Node, left: Node, right: Node) -> bool:
@@ -87,7 +88,7 @@ class Equivalence:
             return False
         if {text_of(unwrapped(part)) for part in parts_of(choice)} >= operands:  # a conditional expression
             return True
-        body = statements_of(choice.child_by_field_name("consequence"))
+        body = branch_of(choice)
         if len(body) != 1:
             return False
         parts = parts_of(body[0])
@@ -152,7 +153,7 @@ class Equivalence:
         return self._repeats_earlier_branch(node, operand) or self._widens_shortcut(node, sign)
 
     def _widens_shortcut(self, node: Node, sign: Node) -> bool:
-        branch = statements_of(around(node).child_by_field_name("consequence"))
+        branch = branch_of(around(node))
         return (
             sign.type == self._operators.conjunction and bool(branch) and self.is_shortcut(node, branch[-1])
         )
@@ -199,7 +200,7 @@ class Equivalence:
 
 def _only_asks_more(choice: Node) -> bool:
     """Whether it is an `if` that holds nothing but another `if`, and perhaps variables for that."""
-    *before, last = statements_of(choice.child_by_field_name("consequence")) or [choice]
+    *before, last = branch_of(choice) or [choice]
     is_nested = (
         last != choice and last.type == "if_statement" and not choice.child_by_field_name("alternative")
     )

@@ -50,6 +50,11 @@ def statements_of(body: Node | None) -> list[Node]:
     return found
 
 
+def branch_of(choice: Node) -> list[Node]:
+    """The statements that run where its condition holds. Empty if it has no such branch."""
+    return statements_of(choice.child_by_field_name("consequence"))
+
+
 def around(node: Node) -> Node:
     """The nearest node around it, parentheses aside."""
     return next(each for each in outward(node.parent) if each.type != "parenthesized_expression")

@@ -7,6 +7,7 @@ from tree_sitter import Node
 from mergeward_core.base.text import decode
 from mergeward_core.mutation.nodes import (
     around,
+    branch_of,
     operation,
     statements_of,
     text_of,
@@ -47,7 +48,7 @@ class Skipping:
     def skips_condition(self, condition: Node) -> bool:
         """One about the platform has the same answer in every test, as has one whose branch is excluded."""
         pattern = self._operators.skipped_conditions
-        body = statements_of(around(condition).child_by_field_name("consequence"))
+        body = branch_of(around(condition))
         first = decode(self._source.lines[self._source.line_of(body[0].start_byte)]) if len(body) == 1 else ""
         is_excluded = self._excluding and re.search(self._excluding, first)
         return bool(is_excluded or (pattern and re.search(pattern, text_of(condition))))
